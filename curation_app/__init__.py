@@ -1,0 +1,1 @@
+"""The workspace: store, jobs, review, releases and the command line."""

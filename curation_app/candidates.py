@@ -1,0 +1,72 @@
+"""Cases in the store: their versions, and their way into review."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from curation_app.review.rule import first_step
+from curation_app.store.tables import CaseRow, State, VerdictRow, VersionRow
+from inference.cases import Case
+from pipelines.mining.timeline import Candidate
+from pipelines.probing import Probes, queue_rank, with_found_shortcut
+
+SUPERSEDED = "a later mining of its video did not make it"
+
+
+def case_of(row: CaseRow) -> Case:
+    return Case.model_validate(row.record)
+
+
+def new_row(case: Case, origin: str, video_id: int | None) -> CaseRow:
+    row = CaseRow(public_id=case.id, video_id=video_id, origin=origin, version=0)
+    put_up(row, case)
+    return row
+
+
+def put_up(row: CaseRow, case: Case, author: str | None = None, probes: Probes | None = None) -> None:
+    """Make `case` the row's next version and open it for review. Verdicts on earlier versions do not count for it."""
+    row.version += 1
+    row.versions.append(VersionRow(number=row.version, record=case.record(), author=author))
+    row.record, row.kind, row.probes = case.record(), case.kind, probes.model_dump(mode="json") if probes else None
+    row.state, row.reason, row.step, row.rank = State.OPEN, None, first_step(case), queue_rank(case, probes)
+
+
+def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]) -> None:
+    """Add a video's candidates. Earlier ones that this mining did not make are dropped, unless review has begun."""
+    mined = select(CaseRow).where(CaseRow.video_id == video_id)
+    earlier = {row.public_id: row for row in session.scalars(mined)}
+    begun = set(session.scalars(select(VerdictRow.case_id).join(CaseRow).where(CaseRow.video_id == video_id)))
+    made = {candidate.case.id: candidate for candidate in candidates}
+    for public_id, row in earlier.items():
+        if row.origin == "mined" and public_id not in made and row.id not in begun:
+            row.state, row.reason = State.DROPPED, SUPERSEDED
+    for public_id, candidate in made.items():
+        known = earlier.get(public_id)
+        if known is None:
+            session.add(known := new_row(candidate.case, "mined", video_id))
+        elif known.origin == "mined" and known.id not in begun:
+            put_up(known, candidate.case)
+        else:
+            continue
+        known.state, known.reason = State.DROPPED if candidate.dropped else State.UNPROBED, candidate.dropped
+
+
+def unprobed(session: Session, video_id: int) -> Sequence[CaseRow]:
+    """A video's mined cases that wait for their probes, and its imported ones that have a key and no probes yet."""
+    rows = select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.probes.is_(None)).order_by(CaseRow.id)
+    return [
+        row
+        for row in session.scalars(rows.where(CaseRow.state.in_([State.UNPROBED, State.OPEN])))
+        if row.state == State.UNPROBED or (row.origin == "imported" and "answer" in row.record)
+    ]
+
+
+def store_probes(session: Session, found: Mapping[tuple[int, int], Probes]) -> None:
+    """Store probes by case and version. It is one transaction, so a video's cases enter review together."""
+    for (case_id, version), probes in found.items():
+        row = session.get_one(CaseRow, case_id, with_for_update=True)
+        if row.version == version and row.state == State.UNPROBED:
+            put_up(row, with_found_shortcut(case_of(row), probes), probes=probes)
+        elif row.version == version:
+            row.probes, row.rank = probes.model_dump(mode="json"), queue_rank(case_of(row), probes)

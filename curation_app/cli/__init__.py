@@ -1,0 +1,42 @@
+"""The command line. Commands import what they need when they run, so that `--help` and `status` answer at once."""
+
+import os
+import sys
+import threading
+
+import typer
+
+from curation_app.cli import curating, evaluating, inspecting, releasing, status
+from inference.errors import ReelproofError
+
+app = typer.Typer(
+    name="reelproof",
+    help="Turn long videos into a reviewed question-answering benchmark, and run models against it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (curating.curate, curating.add, curating.mine, curating.review, status.status):
+    app.command()(command)
+app.command("import")(releasing.import_)
+app.command()(releasing.export)
+app.command("eval")(evaluating.eval_)
+app.command()(evaluating.score)
+app.add_typer(inspecting.app, name="inspect")
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except (ReelproofError, OSError) as error:
+        where = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        typer.echo(f"Error: {where}", err=True)
+        sys.exit(1)
+    except SystemExit as leaving:
+        if leaving.code == 130 and threading.active_count() > 1:
+            # A model call cannot be interrupted. Every write is whole or absent, so there is no need to wait for it.
+            sys.stdout.flush()
+            os._exit(130)
+        raise

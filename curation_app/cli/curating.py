@@ -1,0 +1,174 @@
+"""`curate`, and its three steps: `add`, `mine` and `review`."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
+from curation_app.cli.output import note, plural, print_json
+from curation_app.cli.status import print_status
+from inference.errors import ReelproofError
+
+if TYPE_CHECKING:
+    from curation_app.jobs.plan import Goal
+    from curation_app.library import Added
+    from curation_app.review.launch import ReviewServer
+    from curation_app.workspace import Workspace
+
+
+class Kind(StrEnum):
+    SMME = "smme"
+
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Videos, or folders of them.")]
+KindOption = Annotated[Kind, typer.Option(help="The kind of set to build.")]
+Host = Annotated[str, typer.Option(help="The loopback address to serve review on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to serve review on; 0 takes any free one.")]
+Reviewer = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The name stored with verdicts. [default: your login]")
+]
+
+
+def curate(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Videos, or folders of them.", show_default=False)
+    ] = None,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Draw a short film with a known story, and curate that.")
+    ] = False,
+    kind: KindOption = Kind.SMME,
+    serve: Annotated[bool, typer.Option("--review/--no-review", help="Serve review during and after mining.")] = True,
+    host: Host = "127.0.0.1",
+    port: Port = 8501,
+    reviewer: Reviewer = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Add videos, mine them, and serve review while mining goes on."""
+    from curation_app.review.launch import free_port
+
+    if not paths and not sample:
+        raise ReelproofError(
+            "Name the videos to curate, or a folder of them. To try Reelproof without any, add --sample."
+        )
+    if serve:
+        free_port(host, port)
+    opened, _ = _add([*(paths or []), *([_sample_film(workspace)] if sample else [])], workspace)
+    with _serving(opened, host, port, reviewer) if serve else nullcontext() as server:
+        _mine(opened, as_json)
+        if server:
+            note(f"Mining is done. Review is at {server.url} until you press Ctrl-C.", "bold")
+            _wait(server)
+
+
+def add(paths: Paths, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+    """Add videos to a workspace. One that is already there, under any name, is not added again."""
+    _, added = _add(paths, workspace)
+    if as_json:
+        print_json(
+            {
+                "added": sum(each.new for each in added),
+                "known": sum(each.video_id is not None and not each.new for each in added),
+                "failures": [each.problem for each in added if each.problem],
+            }
+        )
+
+
+def mine(kind: KindOption = Kind.SMME, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+    """Mine and probe the workspace's videos. After an interruption it goes on where it stopped."""
+    from curation_app.workspace import Workspace
+
+    _mine(Workspace(workspace), as_json)
+
+
+def review(
+    host: Host = "127.0.0.1",
+    port: Port = 8501,
+    reviewer: Reviewer = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+) -> None:
+    """Serve the review page until Ctrl-C."""
+    from curation_app.workspace import Workspace
+
+    opened = Workspace(workspace)
+    with _serving(opened, host, port, reviewer) as server:
+        _run_jobs(opened, "review")
+        _wait(server)
+
+
+def _sample_film(folder: Path) -> Path:
+    from curation_app.whole_files import whole
+    from pipelines.sample_film import story, write_film
+
+    path = folder / "sample" / "ten_small_things.mp4"
+    if not path.exists():
+        with whole(path) as part:
+            write_film(part, story())
+        note(f"Drew the sample film {path}")
+    return path
+
+
+def _add(paths: list[Path], folder: Path) -> tuple["Workspace", list["Added"]]:
+    from curation_app.cli.progress import bars
+    from curation_app.importing import link_waiting_cases
+    from curation_app.library import add_video, video_files
+    from curation_app.workspace import Workspace
+
+    files = video_files(paths, folder)
+    workspace, added = Workspace(folder, create=True), []
+    with bars() as progress:
+        bar = progress.add_task("Adding videos", total=len(files), left="")
+        for path in files:
+            added.append(add_video(workspace, path))
+            progress.advance(bar)
+            if problem := added[-1].problem:
+                note(f"Failed: {problem}", "red")
+    link_waiting_cases(workspace)
+    usable, new = sum(each.video_id is not None for each in added), sum(each.new for each in added)
+    if not usable:
+        raise ReelproofError("None of these files is a video that can be read.")
+    note(f"Added {plural(new, 'video')}" + (f"; {usable - new} already known." if usable > new else "."))
+    return workspace, added
+
+
+def _run_jobs(workspace: "Workspace", goal: "Goal") -> int:
+    from curation_app.cli.progress import job_progress
+    from curation_app.jobs.runner import run_jobs
+
+    try:
+        with job_progress() as progress:
+            return run_jobs(workspace, goal, progress)
+    except KeyboardInterrupt:
+        note("Stopped. The same command goes on from here.")
+        raise
+
+
+def _mine(workspace: "Workspace", as_json: bool) -> None:
+    from curation_app.funnel import funnel
+
+    failed = _run_jobs(workspace, "mine")
+    state = funnel(workspace)
+    print_status(state, as_json)
+    if failed and failed == state.videos:
+        raise ReelproofError("No video could be mined.")
+
+
+@contextmanager
+def _serving(workspace: "Workspace", host: str, port: int, reviewer: str | None) -> Iterator["ReviewServer"]:
+    from curation_app.review.launch import review_server
+
+    with review_server(workspace.folder, host, port, reviewer or getpass.getuser()) as server:
+        note(f"Review at {server.url}", "bold")
+        yield server
+
+
+def _wait(server: "ReviewServer") -> None:
+    try:
+        server.wait()
+    except KeyboardInterrupt:
+        note("Review is closed. Every verdict is stored.")

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_WORKSPACE = Path("workspace")
+
+WorkspaceFolder = Annotated[
+    Path, typer.Option("--workspace", envvar="REELPROOF_WORKSPACE", metavar="DIR", help="The workspace's folder.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Dataset = Annotated[Path, typer.Argument(metavar="DATASET", help="A release folder or a case file.")]
+Videos = Annotated[Path | None, typer.Option("--videos", metavar="DIR", help="A folder that holds the cases' videos.")]

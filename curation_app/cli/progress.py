@@ -1,0 +1,87 @@
+"""Progress bars and the time estimate. Where the output is no terminal, each finished stage prints a line instead."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from curation_app.cli.output import console, note
+from curation_app.jobs.plan import Stage, Task
+from inference.spans import clock
+
+# What each stage does, and about how many seconds it takes for a second of video on two cores.
+_STAGES: dict[Stage, tuple[str, float]] = {
+    "ingest": ("finding shots", 0.02),
+    "embed": ("comparing frames", 0.12),
+    "describe": ("describing events", 0.28),
+    "mine": ("writing questions", 0.01),
+    "playable": ("making a playable copy", 0.1),
+    "probe": ("probing questions", 0.17),
+}
+_TRUST_AFTER = 30.0
+
+
+def bars() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[left]}", markup=False),
+        console=console(stderr=True),
+        transient=True,
+        disable=not console(stderr=True).is_terminal,
+        refresh_per_second=4,
+    )
+
+
+def time_left(seconds: float) -> str:
+    return (
+        f"about {round(seconds / 60)} min left" if seconds >= 90 else f"about {max(5, round(seconds / 5) * 5)} s left"
+    )
+
+
+class JobProgress:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._costs: dict[Task, float] = {}
+        self._done = 0.0
+
+    def planned(self, tasks: list[Task]) -> None:
+        self._costs = {task: task.duration * _STAGES[task.stage][1] for task in tasks}
+        self._total, self._began = sum(self._costs.values()), time.monotonic()
+        self._stage_began = self._began
+        self._all = self._progress.add_task("All videos", total=self._total, left="")
+        self._stage = self._progress.add_task("Starting", total=1, left="")
+
+    def advanced(self, task: Task, share: float) -> None:
+        self._progress.update(self._stage, completed=share, description=f"{task.name}: {_STAGES[task.stage][0]}")
+        done = self._done + share * self._costs.get(task, 0)
+        self._progress.update(self._all, completed=done, left=self._left(done))
+
+    def finished(self, task: Task, failure: str | None) -> None:
+        self._done += self._costs.pop(task, 0)
+        if failure:
+            self._total -= sum(self._costs.pop(each) for each in list(self._costs) if each.video_id == task.video_id)
+            self._progress.update(self._all, total=self._total)
+            note(f"Failed: {failure}", "red")
+        elif self._progress.disable:
+            took, left = (
+                clock(time.monotonic() - self._stage_began),
+                f"; {self._left(self._done)}" if self._costs else "",
+            )
+            note(f"{task.name}: {_STAGES[task.stage][0]} took {took}{left}")
+        elif task.stage == "probe":
+            note(f"{task.name}: mined")
+        self._stage_began = time.monotonic()
+
+    def _left(self, done: float) -> str:
+        """The usual costs, scaled by how this machine has fared against them so far."""
+        pace = (time.monotonic() - self._began + _TRUST_AFTER) / (done + _TRUST_AFTER)
+        return time_left((self._total - done) * pace)
+
+
+@contextmanager
+def job_progress() -> Iterator[JobProgress]:
+    with bars() as progress:
+        yield JobProgress(progress)

@@ -1,0 +1,65 @@
+"""`import` and `export`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Videos, WorkspaceFolder
+from curation_app.cli.output import note, plural, print_json
+from inference.errors import ReelproofError
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file or a release folder.")],
+    videos: Videos = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Bring in cases as candidates. Bad rows are listed by line, and the others are imported."""
+    from curation_app.importing import import_cases
+    from curation_app.workspace import Workspace
+    from inference.json_lines import listing
+
+    if not file.exists():
+        raise ReelproofError(f"{file}: no such file or folder")
+    report = import_cases(Workspace(workspace, create=True), file, videos)
+    if report.problems:
+        note(listing(report.problems), "red")
+    for flag, ids in report.flagged.items():
+        note(
+            f"Flagged, since {flag}: {', '.join(ids[:5])}" + (f" and {len(ids) - 5} more" if len(ids) > 5 else ""),
+            "yellow",
+        )
+    if as_json:
+        print_json(asdict(report))
+    else:
+        counts = {"already known": report.known, "with a problem": len(report.problems)}
+        print(
+            "; ".join([f"Imported {plural(report.added, 'case')}", *(f"{n} {what}" for what, n in counts.items() if n)])
+            + "."
+        )
+    if not report.added and not report.known:
+        raise typer.Exit(1)
+
+
+def export(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The release's name, such as v1.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder to write it to.")],
+    draft: Annotated[bool, typer.Option("--draft", help="Add unreviewed cases, marked so.")] = False,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Write a release of the accepted cases."""
+    from curation_app import releases
+    from curation_app.workspace import Workspace
+
+    release = releases.export(Workspace(workspace), name, out, draft=draft)
+    if as_json:
+        print_json(asdict(release) | {"folder": str(out)})
+    else:
+        print(
+            f"Wrote {name} to {out}: {plural(release.accepted, 'accepted case')}"
+            + (f" and {release.unreviewed} unreviewed." if draft else ".")
+        )

@@ -1,0 +1,62 @@
+"""`status`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
+from curation_app.cli.output import print_json, print_table
+from inference.spans import clock
+
+if TYPE_CHECKING:
+    from curation_app.funnel import Funnel
+
+_KINDS = {"smme": "with a shortcut (smme)", "qa": "ordinary questions (qa)", "glvc": "with timed clues (glvc)"}
+
+
+def status(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+    """Show the funnel from videos to accepted cases, and what failed."""
+    from curation_app.funnel import funnel
+    from curation_app.workspace import Workspace
+
+    print_status(funnel(Workspace(workspace)), as_json)
+
+
+def print_status(state: "Funnel", as_json: bool) -> None:
+    if as_json:
+        print_json(asdict(state))
+        return
+    print_table(("", "", ""), _funnel_rows(state), text_columns=(0, 2))
+    if state.findings:
+        print()
+        rows = [
+            (name, each["cases"], f"{each['rate']:.0%}", _percent(each["control_rate"]), each["control"])
+            for name, each in state.findings.items()
+        ]
+        print_table(("Probe finding", "Cases", "Rate", "Control", ""), rows, text_columns=(0, 4))
+    if state.failures:
+        print("\nFailures")
+        for failure in state.failures:
+            print(f"  {failure['path']}: {failure['cause']}")
+
+
+def _funnel_rows(state: "Funnel") -> Iterator[tuple[str, int, str]]:
+    def parts(counts: dict[str, int], prefix: str = "") -> Iterator[tuple[str, int, str]]:
+        return (("", count, prefix + what) for what, count in counts.items() if count)
+
+    yield "Videos", state.videos, f"{clock(state.seconds)} in all; {state.mined} mined"
+    yield "Events", state.events, f"{state.described} described"
+    yield from parts(state.unused_events, "not used: ")
+    yield "Candidates", state.candidates, ""
+    yield from parts({_KINDS[kind]: count for kind, count in state.kinds.items()})
+    yield from parts({"not probed yet": state.unprobed, "whose video was not found": state.without_video})
+    yield "Dropped", state.dropped, ""
+    yield from parts(state.dropped_because)
+    yield "Reviewed", state.reviewed, f"{state.to_review} to go"
+    yield from parts(state.rejected_because, "rejected: ")
+    yield from parts({"waiting for a curator": state.disputed})
+    yield "Accepted", state.accepted, ""
+
+
+def _percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.0%}"

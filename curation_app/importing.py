@@ -1,0 +1,114 @@
+"""Importing a case file. Every valid row becomes a candidate; checks only flag."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from curation_app.candidates import case_of, new_row
+from curation_app.library import add_video, video_for
+from curation_app.store.tables import CaseRow, VideoRow
+from curation_app.workspace import Workspace
+from inference.cases import Case, Provenance
+from inference.datasets import VideoFinder, read_cases, video_name
+from inference.spans import overlaps
+
+NO_VIDEO = "its video was not found"
+_CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "reason", "evidence", "shortcut")
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    known: int = 0
+    flagged: dict[str, list[str]] = field(default_factory=dict)
+    """For each flag, the ids of the new cases that have it."""
+    problems: list[str] = field(default_factory=list)
+
+
+def import_cases(workspace: Workspace, dataset: Path, videos: Path | None = None) -> Imported:
+    """Importing twice adds nothing, but finds videos that were missing the first time."""
+    records, finder = read_cases(dataset), VideoFinder(dataset, videos)
+    report = Imported(problems=list(records.problems))
+    examples = {(case.video, case.video_sha256): case for case in records.by_id.values()}
+    paths = {name: finder.find(case) for name, case in examples.items()}
+    added = {path: add_video(workspace, path, to_mine=False) for path in dict.fromkeys(paths.values()) if path}
+    report.problems += [each.problem for each in added.values() if each.problem]
+
+    with workspace.write() as session:
+        found = {
+            name: (session.get(VideoRow, added[path].video_id or 0) if path else video_for(session, examples[name]))
+            for name, path in paths.items()
+        }
+        rows = {row.public_id: row for row in session.scalars(select(CaseRow).options(selectinload(CaseRow.versions)))}
+        for case in records.by_id.values():
+            video, row = found[case.video, case.video_sha256], rows.get(case.id)
+            if row is None:
+                session.add(row := new_row(_as_candidate(case), "imported", None))
+                _link(row, case, video)
+                report.added += 1
+                for flag in row.flags:
+                    report.flagged.setdefault(flag, []).append(case.id)
+            elif _same(row, case, video):
+                report.known += 1
+                if row.video_id is None:
+                    _link(row, case, video)
+            else:
+                report.problems.append(
+                    f"{dataset}: the workspace has another case with the id {case.id!r}; give this one a new id"
+                )
+    return report
+
+
+def link_waiting_cases(workspace: Workspace) -> None:
+    """Give imported cases whose video was missing the one that has since been added."""
+    with workspace.write() as session:
+        found: dict[tuple[str, str | None], VideoRow | None] = {}
+        for row in session.scalars(select(CaseRow).where(CaseRow.video_id.is_(None))).all():
+            case = case_of(row)
+            if (name := (case.video, case.video_sha256)) not in found:
+                found[name] = video_for(session, case)
+            _link(row, case, found[name])
+
+
+def _link(row: CaseRow, case: Case, video: VideoRow | None) -> None:
+    row.video_id, row.flags = video.id if video else None, flags(case, video.duration if video else None)
+
+
+def _same(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
+    if video and row.video_id not in (None, video.id):
+        return False
+    record = case.record()
+    earlier = [row.record, *(version.record for version in row.versions)]
+    return any(all(each.get(name) == record.get(name) for name in _CONTENT) for each in earlier)
+
+
+def _as_candidate(case: Case) -> Case:
+    """Reviews made elsewhere do not count here, and a path that leads out of a release does not belong in one."""
+    supplied = {name: "import" for name in _CONTENT[2:] if getattr(case, name) is not None}
+    provenance = case.provenance or Provenance.model_validate({"supplied_by": supplied})
+    path = PureWindowsPath(case.video)
+    video = f"videos/{video_name(case)}" if path.anchor or ".." in path.parts else case.video
+    subtitles = case.subtitles
+    if subtitles and "\n" not in subtitles and PureWindowsPath(subtitles).anchor:
+        subtitles = PureWindowsPath(subtitles).name
+    return case.model_copy(update={"review": None, "provenance": provenance, "video": video, "subtitles": subtitles})
+
+
+def flags(case: Case, duration: float | None) -> list[str]:
+    """What a reviewer should know of a valid case."""
+    evidence, clip = case.evidence or (), case.shortcut.clip if case.shortcut else None
+    spans = [span for span in (*evidence, clip, case.window) if span]
+    options = [" ".join(option.casefold().split()) for option in case.options or ()]
+    checks = {
+        NO_VIDEO: duration is None,
+        "a span ends after the video does": duration is not None and any(end > duration + 0.5 for _, end in spans),
+        "its evidence lies outside its window": any(
+            case.window and (start < case.window[0] or end > case.window[1]) for start, end in evidence
+        ),
+        "two options are the same": len(set(options)) < len(options),
+        "its visual shortcut has no clip": case.shortcut is not None and case.shortcut.type == "visual" and not clip,
+        "its shortcut's clip overlaps its evidence": any(clip and overlaps(clip, span) for span in evidence),
+    }
+    return [flag for flag, raised in checks.items() if raised]

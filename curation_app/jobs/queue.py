@@ -1,0 +1,80 @@
+"""The DBOS queue. A workflow is one stage of one video, and a video has at most one workflow at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, WorkflowHandle, error
+from filelock import FileLock
+from sqlalchemy import URL
+
+from curation_app.jobs.plan import Task
+from curation_app.jobs.workers import Worker
+from curation_app.workspace import Workspace
+
+POLL_SECONDS = 0.1
+# Fixed, or an upgrade would strand queued work.
+_APPLICATION_VERSION = "1"
+
+Outcome = dict[str, str]
+"""Empty if all went well; else `failed` or `fatal` with the cause, or `stopped` if the stage is to be planned again."""
+
+
+class StageQueue:
+    def __init__(self, worker: Worker, execute: Callable[[Task], Outcome]) -> None:
+        self.worker = worker
+
+        @DBOS.step(name="run_stage")
+        def step(task: dict[str, Any]) -> Outcome:
+            return execute(Task(**task))
+
+        @DBOS.workflow(name="stage")
+        def workflow(task: dict[str, Any]) -> Outcome:
+            return step(task)
+
+        self._workflow = workflow
+
+    def launch(self) -> None:
+        DBOS.launch()
+        self._queue = DBOS.register_queue("stages", worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+    def submit(self, task: Task) -> WorkflowHandle[Outcome] | None:
+        """None if the video is already being worked on."""
+        try:
+            with SetEnqueueOptions(deduplication_id=str(task.video_id)):
+                return self._queue.enqueue(self._workflow, asdict(task))
+        except error.DBOSQueueDeduplicatedError:
+            return None
+
+    def tend(self) -> None:
+        if self.worker.beat():
+            self.worker.free_orphans()
+
+
+@contextmanager
+def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome]) -> Iterator[StageQueue]:
+    url, worker = workspace.engine.url, Worker(workspace)
+    if url.get_backend_name() == "sqlite":
+        url = URL.create("sqlite", database=str(workspace.folder / "jobs.sqlite"))
+    DBOS(
+        config={
+            "name": "reelproof",
+            "system_database_url": url.render_as_string(hide_password=False),
+            "application_version": _APPLICATION_VERSION,
+            "executor_id": worker.id,
+            "serializer": DBOSPortableJSONSerializer(),
+            "enable_otlp": False,
+            "log_level": "CRITICAL",
+        }
+    )
+    try:
+        queue = StageQueue(worker, execute)
+        with FileLock(workspace.folder / "jobs.lock"):
+            worker.beat()
+            queue.launch()
+        worker.free_orphans()
+        yield queue
+    finally:
+        worker.leave()
+        DBOS.destroy(destroy_registry=True)

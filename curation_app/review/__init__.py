@@ -1,0 +1,1 @@
+"""Blind, staged review: the rule, the queue, and the page that serves them."""

@@ -1,0 +1,38 @@
+"""A workspace: a store, and a folder of what was derived from the videos."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sqlalchemy.orm import Session, sessionmaker
+
+from curation_app.store.database import connect, database_url
+from inference.errors import ReelproofError
+
+
+class Workspace:
+    def __init__(self, folder: str | Path, *, create: bool = False) -> None:
+        self.folder = Path(folder).resolve()
+        if not create and not self.exists(self.folder):
+            raise ReelproofError(
+                f"There is no workspace in {folder}. Start one with `reelproof curate VIDEOS`, or name one with"
+                " --workspace."
+            )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.engine = connect(database_url(self.folder, os.environ.get("REELPROOF_DATABASE_URL")))
+        self._writing = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return bool(os.environ.get("REELPROOF_DATABASE_URL")) or (folder / "reelproof.sqlite").is_file()
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that commits when its block ends."""
+        return self._writing.begin()
+
+    def derived(self, sha256: str, name: str) -> Path:
+        """The place of a file made from a video. All of them can be made again."""
+        return self.folder / "derived" / sha256[:24] / name

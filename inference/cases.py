@@ -1,0 +1,109 @@
+"""The case record: one question about one video, with its key and evidence."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from inference.fingerprints import fingerprint
+from inference.spans import Span
+
+LETTERS = "ABCDEFGH"
+
+Kind = Literal["smme", "glvc", "qa"]
+ShortcutType = Literal["linguistic", "visual"]
+Supplier = Literal["model", "person", "import"]
+
+
+def _ordered(span: Span) -> Span:
+    if span[1] < span[0]:
+        raise ValueError(f"the span {list(span)} ends before it starts")
+    return span
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+TimeSpan = Annotated[tuple[Seconds, Seconds], AfterValidator(_ordered)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+class Shortcut(BaseModel):
+    """The wrong option that a restricted view makes plausible. A visual shortcut's view is `clip`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    type: ShortcutType
+    distractor: int = Field(ge=0)
+    clip: TimeSpan | None = None
+
+
+class Provenance(BaseModel):
+    """Who made a case. `supplied_by` maps each field to a model, a person, or the file it was imported from."""
+
+    model_config = ConfigDict(frozen=True)
+
+    miner: str | None = None
+    models: tuple[str, ...] = ()
+    supplied_by: dict[str, Supplier] = {}
+
+
+class Case(BaseModel):
+    """One line of a case file. Fields that Reelproof does not know are carried along unchanged."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
+
+    id: Text
+    kind: Kind
+    video: Text
+    video_sha256: str | None = None
+    window: TimeSpan | None = None
+    question: Text
+    options: Annotated[tuple[Text, ...], Field(min_length=2, max_length=len(LETTERS))] | None = None
+    answer: int | None = Field(default=None, ge=0)
+    answer_text: str | None = None
+    reason: str | None = None
+    evidence: tuple[TimeSpan, ...] | None = None
+    shortcut: Shortcut | None = None
+    subtitles: str | None = None
+    tags: tuple[str, ...] | None = None
+    option_spans: tuple[tuple[TimeSpan, ...], ...] | None = None
+    """For each option, where the video shows it."""
+    provenance: Provenance | None = None
+    review: Literal["accepted", "unreviewed"] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        count = len(self.options or ())
+        if self.answer is not None and self.answer >= count:
+            raise ValueError(f"answer is {self.answer}, but there are {count} options and they count from 0")
+        if self.kind == "smme" and self.shortcut is None:
+            raise ValueError('an smme case needs a shortcut; add one, or set kind to "qa"')
+        if self.shortcut and self.shortcut.distractor >= count:
+            raise ValueError(f"distractor is {self.shortcut.distractor}, but there are {count} options, from 0")
+        if self.shortcut and self.shortcut.distractor == self.answer:
+            raise ValueError("the shortcut's distractor is the answer; it must be a wrong option")
+        if self.option_spans is not None and len(self.option_spans) != count:
+            raise ValueError(f"option_spans has {len(self.option_spans)} entries for {count} options")
+        return self
+
+    def record(self) -> dict[str, Any]:
+        """The case as JSON data, without the fields that it lacks."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def changed(self, by: Supplier, **fields: Any) -> "Case":
+        """A validated copy with new values. Provenance records who supplied those that differ."""
+        new = Case.model_validate({**self.model_dump(), **fields})
+        provenance = self.provenance or Provenance()
+        edits = {name: by for name in fields if getattr(new, name) != getattr(self, name)}
+        supplied_by = {
+            name: who for name, who in (provenance.supplied_by | edits).items() if getattr(new, name, None) is not None
+        }
+        return new.model_copy(update={"provenance": provenance.model_copy(update={"supplied_by": supplied_by})})
+
+    def digest(self) -> str:
+        """A hash of what a model is asked. It leaves out the key, so held-back answers can be scored later."""
+        return fingerprint(self.id, self.question, self.options, self.window)

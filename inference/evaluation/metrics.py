@@ -1,0 +1,164 @@
+"""Accuracy, ShortErr and mIoU@k."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from inference.cases import Case
+from inference.errors import ReelproofError
+from inference.json_lines import listing
+from inference.replies import chosen_option, time_clues
+from inference.spans import Span
+
+TOLERANCES = (5, 10, 15)
+_RESAMPLES = 2000
+_FEWEST_VIDEOS = 10
+
+
+class Prediction(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    id: str
+    reply: str | None
+    case_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A case beside what was said of it. A missing or unreadable reply has no choice, and is wrong."""
+
+    case: Case
+    reply: str | None
+    choice: int | None
+
+    @property
+    def right(self) -> bool:
+        return self.choice is not None and self.choice == self.case.answer
+
+    @property
+    def took_shortcut(self) -> bool:
+        return self.case.shortcut is not None and self.choice == self.case.shortcut.distractor
+
+
+class Rates(BaseModel):
+    """Fractions, each with its 95% bootstrap interval. A rate over no cases is null."""
+
+    cases: int
+    accuracy: float | None
+    accuracy_interval: Span | None
+    shortcut_error: float | None
+    shortcut_error_interval: Span | None
+    intervals_by: str
+
+
+class PaperOverall(BaseModel):
+    """The unweighted mean of the two shortcut types, as in the Overall column of the S-MME paper."""
+
+    accuracy: float
+    shortcut_error: float
+
+
+class Scores(Rates):
+    miou: dict[str, float | None]
+    missing: int
+    unreadable: int
+    without_key: int
+    unknown_ids: int
+    by_type: dict[str, Rates]
+    paper_overall: PaperOverall | None
+
+
+def mark(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> list[Marked]:
+    stale = [
+        f"{case.id}: its prediction was made for another question or other options"
+        for case in cases
+        if case.id in predictions and predictions[case.id].case_hash not in (None, case.digest())
+    ]
+    if stale:
+        raise ReelproofError(listing(stale) + "\nScore against the dataset that was evaluated, or run eval again.")
+    replies = [predictions[case.id].reply if case.id in predictions else None for case in cases]
+    return [
+        Marked(case, reply, chosen_option(reply, case.options) if reply and case.options else None)
+        for case, reply in zip(cases, replies, strict=True)
+    ]
+
+
+def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Scores:
+    """Cases with no key to mark against are counted in `without_key` and left out of the rates."""
+    ids = {case.id for case in cases}
+    if predictions and ids.isdisjoint(predictions):
+        raise ReelproofError("No prediction has the id of a case. Check that both files are of the same dataset.")
+    marked = mark(cases, predictions)
+    keyed = [each for each in marked if each.case.answer is not None]
+    groups: dict[str, list[Marked]] = {}
+    for each in keyed:
+        case = each.case
+        groups.setdefault(case.shortcut.type if case.kind == "smme" and case.shortcut else case.kind, []).append(each)
+    by_type = {name: _rates(group) for name, group in sorted(groups.items())}
+    overall = None
+    if "linguistic" in by_type and "visual" in by_type:
+        both = by_type["linguistic"], by_type["visual"]
+        overall = PaperOverall(
+            accuracy=fmean(rates.accuracy or 0 for rates in both),
+            shortcut_error=fmean(rates.shortcut_error or 0 for rates in both),
+        )
+    clues = [_clues(each) for each in marked if each.case.kind == "glvc" and each.case.evidence]
+    return Scores(
+        **_rates(keyed).model_dump(),
+        miou={str(k): fmean(clue_iou(*pair, k) for pair in clues) if clues else None for k in TOLERANCES},
+        missing=sum(each.reply is None for each in marked),
+        unreadable=sum(each.reply is not None and each.choice is None for each in keyed),
+        without_key=len(marked) - len(keyed),
+        unknown_ids=len(predictions.keys() - ids),
+        by_type=by_type,
+        paper_overall=overall,
+    )
+
+
+def clue_iou(predicted: Sequence[Span], reference: Sequence[Span], tolerance: float) -> float:
+    """m / (predicted + reference - m), with m the most one-to-one pairs whose ends both differ by under `tolerance`."""
+    from scipy.optimize import linear_sum_assignment
+
+    if not predicted or not reference:
+        return 0.0
+    near = (np.abs(np.array(predicted)[:, None] - np.array(reference)[None]).round(6) < tolerance).all(axis=2)
+    pairs = int(near[linear_sum_assignment(near, maximize=True)].sum())
+    return pairs / (len(predicted) + len(reference) - pairs)
+
+
+def _clues(marked: Marked) -> tuple[list[Span], Sequence[Span]]:
+    """Predicted and reference clues on the video's clock: a model answers in times from the window's start."""
+    offset = marked.case.window[0] if marked.case.window else 0.0
+    return [(start + offset, end + offset) for start, end in time_clues(marked.reply or "")], marked.case.evidence or ()
+
+
+def _rates(marked: Sequence[Marked]) -> Rates:
+    by_video = len({each.case.video for each in marked}) >= _FEWEST_VIDEOS
+    smme = [each for each in marked if each.case.kind == "smme"]
+
+    def rate(group: Sequence[Marked], hits: list[bool]) -> tuple[float | None, Span | None]:
+        units = [each.case.video if by_video else each.case.id for each in group]
+        return (fmean(hits), _interval(hits, units)) if group else (None, None)
+
+    accuracy, accuracy_interval = rate(marked, [each.right for each in marked])
+    error, error_interval = rate(smme, [each.took_shortcut for each in smme])
+    return Rates(
+        cases=len(marked),
+        accuracy=accuracy,
+        accuracy_interval=accuracy_interval,
+        shortcut_error=error,
+        shortcut_error_interval=error_interval,
+        intervals_by="video" if by_video else "case",
+    )
+
+
+def _interval(hits: list[bool], units: list[str]) -> Span:
+    """Resample whole units. Units with the same counts are interchangeable, so one multinomial draw does it."""
+    unit = np.unique(units, return_inverse=True)[1]
+    kinds, counts = np.unique([np.bincount(unit, hits), np.bincount(unit)], axis=1, return_counts=True)
+    draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
+    low, high = np.quantile((draws @ kinds[0]) / (draws @ kinds[1]), [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,60 @@
+"""A run as a table, and as one offline HTML page."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from inference.cases import LETTERS
+from inference.evaluation.metrics import Marked, Rates, Scores
+from inference.spans import Span, clock
+
+HEADINGS = ("Cases", "Count", "Accuracy", "ShortErr")
+_NAMES = {"linguistic": "Linguistic shortcut", "visual": "Visual shortcut", "qa": "Ordinary questions", "glvc": "GLVC"}
+
+
+def table_rows(scores: Scores) -> list[tuple[str, str, str, str]]:
+    def row(name: str, rates: Rates) -> tuple[str, str, str, str]:
+        accuracy = _percent(rates.accuracy, rates.accuracy_interval)
+        return name, str(rates.cases), accuracy, _percent(rates.shortcut_error, rates.shortcut_error_interval)
+
+    rows = [row("All, pooled", scores), *(row(_NAMES[name], rates) for name, rates in scores.by_type.items())]
+    if overall := scores.paper_overall:
+        rows.append(("Mean of the two shortcuts", "", _percent(overall.accuracy), _percent(overall.shortcut_error)))
+    return rows
+
+
+def table_notes(scores: Scores) -> list[str]:
+    notes = [f"In brackets: 95% intervals, bootstrapped by {scores.intervals_by}."] if scores.cases else []
+    if None not in scores.miou.values():
+        notes.append(", ".join(f"mIoU@{k} {_percent(value)}" for k, value in scores.miou.items()))
+    counts = {
+        "Missing replies, marked wrong": scores.missing,
+        "Unreadable replies, marked wrong": scores.unreadable,
+        "Cases with no key, left out": scores.without_key,
+        "Predictions for ids that the dataset lacks, left out": scores.unknown_ids,
+    }
+    return notes + [f"{what}: {count}." for what, count in counts.items() if count]
+
+
+def render_report(dataset: str, model: str, frames: int, scores: Scores, marked: Sequence[Marked]) -> str:
+    import jinja2
+
+    page = jinja2.Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"), autoescape=True)
+    return page.render(
+        dataset=dataset,
+        model=model,
+        frames=frames,
+        headings=HEADINGS,
+        rows=table_rows(scores),
+        notes=table_notes(scores),
+        marked=marked,
+        own_cases=sum(bool(each.case.provenance and model in each.case.provenance.models) for each in marked),
+        unreviewed=sum(each.case.review == "unreviewed" for each in marked),
+        letters=LETTERS,
+        clock=clock,
+    )
+
+
+def _percent(value: float | None, interval: Span | None = None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")

@@ -1,0 +1,94 @@
+"""One evaluation, from a dataset to a folder of predictions, scores and a report."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from inference.cases import Case
+from inference.datasets import VideoFinder, read_cases
+from inference.errors import ReelproofError
+from inference.evaluation.baseline import predict, window_of
+from inference.evaluation.metrics import Prediction, Scores, mark, score
+from inference.evaluation.report import render_report
+from inference.fingerprints import fingerprint
+from inference.json_lines import listing, read_records
+from inference.models import defaults
+from inference.models.chat import load_chat_model
+from inference.video.reader import Video
+
+
+def evaluate(
+    dataset: str | Path,
+    out: str | Path,
+    *,
+    model: str = defaults.VISION_LANGUAGE,
+    frames: int = defaults.FRAMES,
+    finder: VideoFinder | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Scores:
+    """Run the baseline. Each prediction is written as it is made, and the same call goes on after an interruption."""
+    dataset, out = Path(dataset), Path(out)
+    cases = list(read_cases(dataset).all_or_fail().values())
+    settings = {
+        "model": model,
+        "method": "baseline",
+        "frames": frames,
+        "cases": fingerprint([(case.digest(), case.kind, case.video_sha256 or case.video) for case in cases]),
+    }
+    path = out / "predictions.jsonl"
+    done = _earlier_predictions(out, settings)
+    waiting = _by_video([case for case in cases if case.id not in done], finder or VideoFinder(dataset))
+    if waiting:
+        chat = load_chat_model(model)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "run.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+        progress(len(done), len(cases))
+        with path.open("a", encoding="utf-8") as file:
+            for video, its_cases in waiting:
+                for prediction in predict(chat, video, its_cases, frames):
+                    print(prediction.model_dump_json(), file=file, flush=True)
+                    done[prediction.id] = prediction
+                    progress(len(done), len(cases))
+    scores = score(cases, done)
+    (out / "scores.json").write_text(scores.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    report = render_report(dataset.resolve().name, model, frames, scores, mark(cases, done))
+    (out / "report.html").write_text(report, encoding="utf-8")
+    return scores
+
+
+def score_files(dataset: str | Path, predictions: str | Path) -> Scores:
+    """Score a file of predictions, or the folder that holds it."""
+    cases, path = read_cases(Path(dataset)).all_or_fail(), Path(predictions)
+    made = read_records([path / "predictions.jsonl" if path.is_dir() else path], Prediction).all_or_fail()
+    return score(list(cases.values()), made)
+
+
+def _earlier_predictions(out: Path, settings: dict[str, object]) -> dict[str, Prediction]:
+    path, run = out / "predictions.jsonl", out / "run.json"
+    written = path.read_bytes() if path.exists() else b""
+    if not written:
+        return {}
+    earlier = json.loads(run.read_text(encoding="utf-8")) if run.exists() else {}
+    if different := [name for name in settings if earlier.get(name) != settings[name]]:
+        raise ReelproofError(f"{out} holds a run that differs in: {', '.join(different)}. Choose another --out.")
+    with path.open("r+b") as file:
+        file.truncate(written.rfind(b"\n") + 1)  # A killed run can leave half a line.
+    return read_records([path], Prediction).all_or_fail()
+
+
+def _by_video(cases: Sequence[Case], finder: VideoFinder) -> list[tuple[Video, list[Case]]]:
+    """Every video is found and opened here, so that a missing one is reported before the model loads."""
+    missing = sorted({f"{case.video}: not found" for case in cases if finder.find(case) is None})
+    if missing:
+        raise ReelproofError(
+            listing(missing) + "\nName the folder that holds the same videos, unchanged, with --videos."
+        )
+    by_path = defaultdict(list)
+    for case in cases:
+        by_path[finder.find(case)].append(case)
+    opened = [(Video(path), its_cases) for path, its_cases in by_path.items() if path]
+    for video, its_cases in opened:
+        for case in its_cases:
+            window_of(case, video.duration)
+    return opened

@@ -1,0 +1,74 @@
+"""Reading records from a JSON Lines file, with each bad line named."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from inference.errors import ReelproofError
+from inference.text_files import read_text
+
+LIMIT_MB = 1024
+_PROBLEMS_SHOWN = 10
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Records(Generic[Record]):
+    """The good records by id, in the file's order, and a sentence for each bad line."""
+
+    by_id: dict[str, Record]
+    problems: list[str]
+
+    def all_or_fail(self) -> dict[str, Record]:
+        if self.problems:
+            raise ReelproofError(listing(self.problems))
+        return self.by_id
+
+
+def listing(problems: list[str]) -> str:
+    more = len(problems) - _PROBLEMS_SHOWN
+    return "\n".join(problems[:_PROBLEMS_SHOWN] + ([f"... and {more} more"] if more > 0 else []))
+
+
+def read_records(paths: list[Path], kind: type[Record]) -> Records[Record]:
+    """Records have an `id`. A record that is repeated exactly counts once."""
+    records: Records[Record] = Records({}, [])
+    for path in paths:
+        for place, data in _values(path):
+            try:
+                record = kind.model_validate_json(data)
+            except ValidationError as error:
+                records.problems.append(f"{path}, {place}: {explain(error)}")
+                continue
+            name = record.model_dump(include={"id"})["id"]
+            if records.by_id.setdefault(name, record) != record:
+                records.problems.append(f"{path}, {place}: the id {name!r} is used twice; give each its own")
+    return records
+
+
+def _values(path: Path) -> Iterator[tuple[str, str]]:
+    text = read_text(path, LIMIT_MB)
+    if not text.lstrip().startswith("["):
+        yield from ((f"line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+        return
+    try:
+        items: list[Any] = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ReelproofError(f"{path}: starts as a JSON list but is not one ({error})") from error
+    yield from ((f"item {number}", json.dumps(item)) for number, item in enumerate(items, 1))
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error in one line."""
+    causes = []
+    for each in error.errors():
+        field, message = ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")
+        if each["type"] == "json_invalid":
+            message = f"is not one whole JSON object ({message.replace('at line 1 ', 'at ')})"
+        causes.append(f"{field}: {message}" if field else message)
+    return "; ".join(causes[:3])

@@ -1,0 +1,1 @@
+"""Models: the chat-model interface, the backbone interface and the image-text space."""

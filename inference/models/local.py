@@ -1,0 +1,95 @@
+"""A backbone as a chat model. No frame is encoded twice, and requests on the same frames share one pass over them."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from inference.errors import ReelproofError
+from inference.models.backbone import Backbone, Inputs, State
+from inference.models.chat import Request
+from inference.video.reader import Frame
+
+_FEATURES_KEPT = 512
+_TOKENS_A_BATCH = 6000
+
+
+class LocalChat:
+    def __init__(self, backbone: Backbone) -> None:
+        self.backbone = backbone
+        self.name, self.frame_size = backbone.name, backbone.frame_size
+        self._features: OrderedDict[str, Tensor] = OrderedDict()
+        self._shared: tuple[Tensor, State] | None = None
+
+    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[str]:
+        endings = [text for state in self._prefilled(requests) for text in self._generate(state, max_tokens)]
+        return [(request.reply_start + text).strip() for request, text in zip(requests, endings, strict=True)]
+
+    def choose(self, requests: Sequence[Request], choices: Sequence[str]) -> list[list[float]]:
+        tokens = [self.backbone.tokens(f" {choice}")[0] for choice in choices]
+        return [row for state in self._prefilled(requests) for row in state.logits[:, tokens].softmax(dim=1).tolist()]
+
+    def _encoded(self, frame: Frame) -> Tensor:
+        key = frame.digest
+        if key not in self._features:
+            self._features[key] = self.backbone.encode(frame.image)
+            if len(self._features) > _FEATURES_KEPT:
+                self._features.popitem(last=False)
+        self._features.move_to_end(key)
+        return self._features[key]
+
+    def _inputs(self, request: Request) -> Inputs:
+        features, times = [self._encoded(frame) for frame in request.frames], [frame.time for frame in request.frames]
+        inputs = self.backbone.build_inputs(request.text, features, times, request.duration, request.reply_start)
+        if (length := len(inputs.prefix) + len(inputs.rest)) > self.backbone.context:
+            raise ReelproofError(
+                f"{len(features)} frames and the text make {length} tokens, and {self.name} reads at most "
+                f"{self.backbone.context}. Use fewer frames or a shorter text."
+            )
+        return inputs
+
+    def _prefilled(self, requests: Sequence[Request]) -> Iterator[State]:
+        """States that cover the requests in order. How they are batched depends on the requests alone, never on
+        earlier calls, so a resumed run rounds as an unbroken one does."""
+        batch: list[Inputs] = []
+        for inputs in map(self._inputs, requests):
+            longest = max(len(each.prefix) + len(each.rest) for each in [*batch, inputs])
+            if batch and (len(batch) + 1) * longest > _TOKENS_A_BATCH:
+                yield self._prefill(batch)
+                batch = []
+            batch.append(inputs)
+        if batch:
+            yield self._prefill(batch)
+
+    def _prefill(self, batch: list[Inputs]) -> State:
+        if not all(inputs.prefix.equal(batch[0].prefix) for inputs in batch):
+            return self.backbone.prefill([torch.cat([inputs.prefix, inputs.rest]) for inputs in batch])
+        prefix = batch[0].prefix
+        if self._shared is None or not self._shared[0].equal(prefix):
+            self._shared = prefix, self.backbone.prefill([prefix])
+        state, rests = self._shared[1], [inputs.rest for inputs in batch]
+        # Rotations of one question's options also share their subtitles and the question.
+        if len(rests) > 1 and (common := _common_length(rests)):
+            state, rests = self.backbone.prefill([rests[0][:common]], after=state), [rest[common:] for rest in rests]
+        return self.backbone.prefill(rests, after=state)
+
+    def _generate(self, state: State, max_tokens: int) -> list[str]:
+        replies: list[list[int]] = [[] for _ in state.logits]
+        writing = set(range(len(replies)))
+        for written in range(1, max_tokens + 1):
+            tokens: list[int] = state.logits.argmax(dim=1).tolist()
+            writing = {row for row in writing if tokens[row] not in self.backbone.stop_tokens}
+            for row in writing:
+                replies[row].append(tokens[row])
+            if not writing or written == max_tokens:
+                break
+            state = self.backbone.step(state, tokens)
+        return [self.backbone.tokenizer.decode(reply, skip_special_tokens=True) for reply in replies]
+
+
+def _common_length(rows: Sequence[Tensor]) -> int:
+    """How many leading embeddings all rows share, leaving each at least one of its own."""
+    most = min(len(row) for row in rows) - 1
+    same = torch.stack([(row[:most] == rows[0][:most]).all(dim=1) for row in rows]).all(dim=0)
+    return int(same.long().cumprod(dim=0).sum())

@@ -1,0 +1,125 @@
+"""The reply parser: which option a model's text chose, and which times it gave as clues. It never guesses."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from inference.cases import LETTERS
+from inference.spans import Span, read_time
+
+_LONGEST_REPLY = 20_000
+
+# A capital on its own, or a small letter where it cannot be a word.
+_LETTER = r"(?<![\w'’])[(\[]?(?P<letter>(?-i:[A-Z])(?![\w'’]|-\w|\.\w\.)|[a-h](?= ?(?:[)\].,:;!]|$)))[)\]]?"
+_NOUN = r"(?:answer|option|choice|letter|result|prediction)"
+_FILL = r"(?:(?:\w+ly|likely|most|then|thus|therefore|indeed|still|just|the|option|choice|letter)\b[ ,]*){0,4}"
+_IS = (
+    r"(?: (?:to|for) (?:the|this|your) question| here)? ?"
+    r"(?:(?:\w+ly )?(?:is|was|(?:would|should|must|seems to|has to) be)\b ?:?|[:=]|-+>?)"
+)
+_STATEMENTS = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        rf"\bfinal {_NOUN}(?:{_IS})?\s*{_FILL}{_LETTER}",
+        rf"^\W{{0,4}}(?:(?:the|my|best|correct) ){{0,2}}(?:answer|choice|result|答案) ?[:=]\s*{_FILL}{_LETTER}",
+        rf"(?<!wrong )(?<!incorrect )(?<!another )(?<!other )\b{_NOUN}{_IS}\s*{_FILL}{_LETTER}",
+        r"(?:答案[是为]?|选择?):? ?(?P<letter>(?-i:[A-H]))(?![a-z])",
+        rf"{_LETTER}(?: \([^()\n]{{0,200}}\))? (?:is|would be|seems) {_FILL}(?:correct|right|best|answer)\b",
+        rf"(?<!not )(?<!n't )\b(?:choose|chose|pick|select|go with|say|it is|it's) {_FILL}{_LETTER}",
+    )
+]
+_LEADING = re.compile(
+    rf"^\W{{0,3}}(?:option |choice )?{_LETTER}(?= ?(?:[).:,\]–—-]|$)|(?<=[)\]]))", re.IGNORECASE | re.MULTILINE
+)
+_ANYWHERE = re.compile(_LETTER.replace("[a-h]", r"(?<=[(\[])[a-h]"), re.IGNORECASE | re.MULTILINE)
+_ANOTHER = re.compile(
+    r" ?(?:,|/|&|,? ?\b(?:or|and)\b) ?(?:option )?\(?[A-H]\)?(?= ?(?:[.,;/]|$|or\b|and\b))", re.MULTILINE
+)
+_NOT_A_NOUN = re.compile(r" (?:is|was|because|since|as|and|or|but|which|given|based|seems|would|fits|matches)\b")
+_DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|\bneither|\bthan|\bcannot|\bout)(?: be)?(?: option)? $", re.IGNORECASE)
+_DENIED_AFTER = re.compile(r"[.:]? (?:is|seems) (?:not|wrong|incorrect|unlikely)\b|[.:]? (?:isn't|cannot|can't)\b")
+
+
+def chosen_option(reply: str, options: Sequence[str]) -> int | None:
+    """The option that a reply chose, counted from 0, or None if it chose none or several."""
+    text, wordings = _plain(reply), [_words(option) for option in options]
+    whole = _words(re.sub(r"(?i)^(?:the )?answer(?: is|:) ?", "", text))
+    if wordings.count(whole) == 1 and whole and not re.fullmatch("[a-h]", whole):
+        return wordings.index(whole)
+
+    for statement in _STATEMENTS:
+        if found := list(_letters(statement, text)):
+            return None if _ANOTHER.match(text, found[-1].end()) else _index(found[-1], options)
+
+    leading = list(_letters(_LEADING, text))
+    if len({match["letter"].upper() for match in leading}) == 1:
+        return None if _ANOTHER.match(text, leading[0].end()) else _index(leading[0], options)
+
+    # What follows "Reason:" argues; it does not choose.
+    text = re.split(r"(?im)^(?:reason(?:ing)?|explanation):", text)[0]
+    named = {index for match in _letters(_ANYWHERE, text) if (index := _index(match, options)) is not None}
+    quoted = _quoted(_words(text), wordings)
+    meant = named & quoted or named | quoted
+    return meant.pop() if len(meant) == 1 and len(leading) < 2 else None
+
+
+def _plain(reply: str) -> str:
+    """The reply without its thinking, its markup, or runs of spaces."""
+    text = unicodedata.normalize("NFKC", re.split(r"(?i)</think(?:ing)?>", reply)[-1][-_LONGEST_REPLY:])
+    text = re.split(r"(?i)<think(?:ing)?>", text)[0]
+    text = re.sub(r"(?i)<answer>|\\boxed\b", " Final answer: ", text)
+    text = re.sub(r"\\(?:text|math)\w*|\\[()\[\]]|</?\w+>|```\w*|[*_`${}\"“”]|(?<!\w)'|'(?!\w)", "", text)
+    return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def _letters(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Matches whose letter is an option's: not the word "A" or "I", and not one that the reply rules out."""
+    for match in pattern.finditer(text):
+        start, end = match.span("letter")
+        word = match["letter"] == "I" or (
+            match["letter"] == "A"
+            and re.match(r" \w", text[end : end + 2])
+            and not _NOT_A_NOUN.match(text, end)
+            and not text[:start].lower().endswith(("option ", "choice "))
+        )
+        denied = _DENIED_BEFORE.search(text[max(0, start - 24) : start].rstrip("([")) or _DENIED_AFTER.match(
+            text, match.end()
+        )
+        if not word and not denied:
+            yield match
+
+
+def _index(match: re.Match[str], options: Sequence[str]) -> int | None:
+    index = LETTERS.find(match["letter"].upper())
+    return index if 0 <= index < len(options) else None
+
+
+def _quoted(words: str, wordings: Sequence[str]) -> set[int]:
+    """Options whose text the reply repeats and does not deny, unless only as part of a longer option."""
+    found, rest = set(), f" {words} "
+    for wording in sorted(
+        {wording for wording in wordings if len(wording) > 1 or wording.isdigit()}, key=len, reverse=True
+    ):
+        if re.search(rf"(?<! not)(?<! t)(?<! no) {re.escape(wording)} ", rest):
+            found |= {index for index, each in enumerate(wordings) if each == wording}
+        rest = rest.replace(f" {wording} ", " | ")
+    return found
+
+
+_CLUE_LABEL = re.compile(r"\b(?:time[ _]?clues?|clues?|timestamps?)[\"'*_ ]{0,4}[:=]", re.IGNORECASE)
+_CLOCK = r"(\d{1,6}(?::\d\d){0,2}(?:\.\d+)?) ?(?:s(?:ec(?:ond)?s?)?\b)?"
+_CLUE = re.compile(rf"\[{_CLOCK}, ?{_CLOCK}\](?=[,\]])|(?<![\w.]){_CLOCK}(?: ?(?:[~–—-]|to) ?{_CLOCK})?")
+
+
+def time_clues(reply: str) -> list[Span]:
+    """The times after a reply's last `Time Clues:` label. A moment is a span with equal ends."""
+    *before, text = _CLUE_LABEL.split(unicodedata.normalize("NFKC", reply[-_LONGEST_REPLY:]))
+    clues = []
+    for match in _CLUE.finditer(re.split(r"\n\W*[A-Za-z ]+:", text)[0]) if before else ():
+        times = [read_time(time) for time in match.groups() if time]
+        clues.append((min(times), max(times)))
+    return clues

@@ -1,0 +1,49 @@
+"""Spans of time, in seconds on a video's clock."""
+
+from collections.abc import Iterable, Sequence
+
+from inference.errors import ReelproofError
+
+Span = tuple[float, float]
+
+
+def overlaps(a: Span, b: Span) -> bool:
+    """Whether two spans share time. Spans that only touch do not; a moment inside a span does."""
+    return a[0] < b[1] and b[0] < a[1]
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    """The same time as disjoint spans, in order."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def reach(spans: Sequence[Span]) -> float:
+    """The length of the shortest window that touches every span."""
+    return max(0.0, max(start for start, _ in spans) - min(end for _, end in spans))
+
+
+def spread(span: Span, count: int) -> list[float]:
+    """The middles of `count` equal parts of a span."""
+    start, end = span
+    return [start + (end - start) * (part + 0.5) / count for part in range(count)]
+
+
+def clock(seconds: float) -> str:
+    """A time as people write it: 1:05, or 1:02:03."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def read_time(text: str) -> float:
+    """Seconds from "75.5", "1:15.5" or "0:01:15.5"."""
+    try:
+        return float(sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":")))))
+    except ValueError:
+        raise ReelproofError(f"{text!r} is not a time. Write seconds, as in 75.5, or 1:15.5.") from None

@@ -1,0 +1,1 @@
+"""The one video reader. Time is seconds from the first frame, by presentation timestamps."""

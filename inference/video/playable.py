@@ -1,0 +1,128 @@
+"""A copy of a video that a browser can play, on the same clock."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import OutputContainer
+from av.filter import Graph
+from av.video.frame import PictureType, VideoFrame
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from inference.video.container import open_video, packets
+from inference.video.reader import Video
+from inference.video.track import Track
+
+_LONGEST_SIDE = 1280
+_CLOCK = Fraction(1, 90000)
+_SAMPLE_RATE = 48000
+_PLAYABLE = {
+    ".mp4": ("mov", {"h264"}, {"aac", "mp3"}),
+    ".m4v": ("mov", {"h264"}, {"aac", "mp3"}),
+    ".webm": ("matroska", {"vp8", "vp9"}, {"opus", "vorbis"}),
+}
+
+Timed = Iterator[tuple[float, Any]]
+
+
+def plays_in_browser(video: Video) -> bool:
+    """Whether browsers play the file as it is, and show each frame at the time that we give it."""
+    family, pictures, sounds = _PLAYABLE.get(video.path.suffix.lower(), ("none", set(), set()))
+    with open_video(video.path) as (container, stream):
+        whole = abs((container.duration or 0) / av.time_base - video.duration) < 0.5
+        return (
+            container.format.name.startswith(family)
+            and video.codec in pictures
+            and video.pixel_format in {"yuv420p", "yuvj420p"}
+            and all(each.codec_context and each.codec.canonical_name in sounds for each in container.streams.audio)
+            and stream is container.streams.video[0]
+            and abs(video.start) < 0.001
+            and whole
+        )
+
+
+def write_playable(video: Video, out: Path, progress: Callable[[float], None] = lambda _: None) -> None:
+    """Write an MP4 whose first frame is at zero. H.264 is copied as it is; anything else is encoded at up to 720p."""
+    with (
+        closing(Track(video.path, threads=0)) as track,
+        av.open(f"file:{out}", "w", "mp4", options={"movflags": "faststart"}) as copy,
+    ):
+        as_is = video.codec == "h264" and video.pixel_format in {"yuv420p", "yuvj420p"} and not track.by_decode_time
+        pictures = _copied(video, track, copy) if as_is else _encoded(video, track, copy)
+        for time, packet in heapq.merge(pictures, _sound(video, copy), key=lambda timed: timed[0]):
+            copy.mux(packet)
+            progress(min(1.0, max(0.0, time / video.duration)))
+
+
+def _copied(video: Video, track: Track, copy: OutputContainer) -> Timed:
+    stream = copy.add_stream_from_template(track.stream)
+    origin, dts = round(video.start / track.tick), None
+    for packet in packets(track.container, track.stream):
+        if packet.pts is None or packet.is_corrupt or (dts is None and not packet.is_keyframe):
+            continue
+        # Matroska gives the first packets no decode time, and MP4 needs one that rises.
+        earliest = packet.pts - origin - 16 * track.period if dts is None else dts + 1
+        dts = earliest if packet.dts is None else max(earliest, packet.dts - origin)
+        packet.pts, packet.dts, packet.stream = max(dts, packet.pts - origin), dts, stream
+        yield float(dts * track.tick), packet
+
+
+def _encoded(video: Video, track: Track, copy: OutputContainer) -> Timed:
+    options = {"preset": "superfast", "crf": "23", "g": "48"}
+    stream = copy.add_stream("libx264", rate=track.stream.guessed_rate or 25, options=options, time_base=_CLOCK)
+    stream.width, stream.height = (max(2, side - side % 2) for side in video.display.size(_LONGEST_SIDE))
+    stream.codec_context.thread_type = "FRAME"
+    stream.codec_context.colorspace = Colorspace.ITU709
+    scaler, last = VideoReformatter(), -1
+    for tick, frame in track.frames():
+        pts = round((float(tick * track.tick) - video.start) / _CLOCK)
+        if pts > last:
+            if video.display.turn is not None:
+                frame = VideoFrame.from_image(video.display.picture(frame, VideoReformatter(), _LONGEST_SIDE))
+            frame = scaler.reformat(
+                frame, stream.width, stream.height, "yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG"
+            )
+            frame.pts, frame.time_base, frame.pict_type, last = pts, _CLOCK, PictureType.NONE, pts
+            yield from ((float(pts * _CLOCK), packet) for packet in stream.encode(frame))
+    yield from ((video.duration, packet) for packet in stream.encode())
+
+
+def _sound(video: Video, copy: OutputContainer) -> Timed:
+    """The main sound track as stereo AAC, trimmed or padded with silence to lie on the picture's clock."""
+    with open_video(video.path) as (container, _):
+        source = container.streams.best("audio")
+        if not isinstance(source, av.AudioStream) or source.codec_context is None:
+            return
+        stream = copy.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo", options={"aac_coder": "fast"})
+        graph, shape = Graph(), None
+        for packet in packets(container, source):
+            frames = []
+            with suppress(av.FFmpegError):
+                frames = packet.decode()
+            for frame in frames:
+                if frame.time > video.start + video.duration:
+                    break
+                # Broadcasts change between stereo and surround sound midway.
+                if shape != (now := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                    graph, shape = _aligner(frame, source.time_base, video.start, first=shape is None), now
+                graph.push(frame)
+                with suppress(av.BlockingIOError):
+                    while isinstance(aligned := graph.pull(), av.AudioFrame):
+                        yield from ((aligned.time, encoded) for encoded in stream.encode(aligned))
+        yield from ((video.duration, encoded) for encoded in stream.encode())
+
+
+def _aligner(frame: av.AudioFrame, tick: Fraction | None, start: float, *, first: bool) -> Graph:
+    graph = Graph()
+    graph.link_nodes(
+        graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format, layout=frame.layout.name, time_base=tick),
+        graph.add("asetpts", f"PTS-({start})/TB"),
+        graph.add("aresample", f"{_SAMPLE_RATE}:async=1" + (":first_pts=0" if first else "")),
+        graph.add("aformat", "sample_fmts=fltp:channel_layouts=stereo"),
+        graph.add("abuffersink"),
+    ).configure()
+    return graph

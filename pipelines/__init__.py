@@ -1,0 +1,1 @@
+"""The stages from video to probed candidates, as plain typed functions."""

@@ -1,0 +1,1 @@
+"""Describing events, and keeping only what can be checked."""

@@ -1,0 +1,1 @@
+"""Miners: from a timeline of described events to candidate cases."""
