@@ -145,16 +145,16 @@ def _inspect(path: Path) -> VideoRow:
 
 def _attach_subtitles(workspace: Workspace, video_id: int, path: Path) -> str | None:
     """Subtitles that cannot be read are a failure of their own; the video is mined without them."""
-    if (subtitles := subtitles_beside(path)) is None:
-        return None
+    subtitles, cues, problem = subtitles_beside(path), None, None
     try:
-        cues = [list(astuple(cue)) for cue in read_subtitles(subtitles)]
+        cues = [list(astuple(cue)) for cue in read_subtitles(subtitles)] if subtitles else None
     except ReelproofError as error:
-        cause = str(error).removeprefix(str(subtitles)).lstrip(":, ")
-        with workspace.write() as session:
-            session.merge(FailureRow(path=str(subtitles), stage="subtitles", cause=cause))
-        return str(error)
+        problem = str(error)
     with workspace.write() as session:
-        session.get_one(VideoRow, video_id).cues = cues
-        session.execute(delete(FailureRow).where(FailureRow.path == str(subtitles)))
-    return None
+        session.execute(delete(FailureRow).where(FailureRow.video_id == video_id, FailureRow.stage == "subtitles"))
+        if problem:
+            cause = problem.removeprefix(str(subtitles)).lstrip(":, ")
+            session.merge(FailureRow(path=str(subtitles), stage="subtitles", video_id=video_id, cause=cause))
+        if cues is not None:
+            session.get_one(VideoRow, video_id).cues = cues
+    return problem

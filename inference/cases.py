@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from inference.fingerprints import fingerprint
 from inference.spans import Span
@@ -26,8 +26,15 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _not_a_letter(value: object) -> object:
+    if isinstance(value, bool) or (isinstance(value, str) and not value.strip().isdigit()):
+        raise ValueError(f"must be an option's number, counted from 0, not {value!r}")
+    return value
+
+
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 TimeSpan = Annotated[tuple[Seconds, Seconds], AfterValidator(_ordered)]
+Index = Annotated[int, BeforeValidator(_not_a_letter), Field(ge=0)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 
 
@@ -37,7 +44,7 @@ class Shortcut(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     type: ShortcutType
-    distractor: int = Field(ge=0)
+    distractor: Index
     clip: TimeSpan | None = None
 
 
@@ -63,7 +70,7 @@ class Case(BaseModel):
     window: TimeSpan | None = None
     question: Text
     options: Annotated[tuple[Text, ...], Field(min_length=2, max_length=len(LETTERS))] | None = None
-    answer: int | None = Field(default=None, ge=0)
+    answer: Index | None = None
     answer_text: str | None = None
     reason: str | None = None
     evidence: tuple[TimeSpan, ...] | None = None

@@ -12,7 +12,7 @@ from inference.text_files import read_text
 
 _LIMIT_MB = 20
 _TIME = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,6}))?"
-_TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*(?:-{{1,3}} ?>|→)[ \t]*{_TIME}.*$", re.MULTILINE)
+_TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*(?:-{{1,3}} ?>|→)[ \t]*{_TIME}(?:[ \t].*)?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -41,17 +41,18 @@ def seconds_in(span: Span) -> range:
     return range(math.ceil(span[0] - 0.5), math.ceil(span[1] - 0.5))
 
 
-def find_events(shots: Sequence[Shot], vectors: Vectors, filler: NDArray[np.bool_]) -> list[Event]:
+def find_events(shots: Sequence[Shot], vectors: Vectors, filler: NDArray[np.bool_], price: float = 1.0) -> list[Event]:
     """Cover the video with the events that leave the least scatter among their frames, at a price for each boundary.
 
     This is least-squares change-point detection, solved exactly. The price is Schwarz's, 2 sigma^2 log n: sigma is
     how much the video's own frames vary within a shot, and n the frames in the longest event. An event
-    shorter than five seconds pays extra, since an insert or a reaction shot is part of the event around it.
+    shorter than five seconds pays extra, since an insert or a reaction shot is part of the event around it. `price` scales
+    them all: more gives fewer events.
     """
     steps = np.square(np.diff(vectors, axis=0)).sum(axis=1)
     within = [step for shot in shots for step in steps[list(seconds_in((shot.start, shot.end))[:-1])]]
     variance = float(np.mean(within)) / 2 if within else 0.0
-    penalty = max(_LEAST_PENALTY, 2 * variance * math.log(LONGEST_EVENT))
+    penalty = price * max(_LEAST_PENALTY, 2 * variance * math.log(LONGEST_EVENT))
     prices = {shot.start: penalty * _PRICES[shot.opens_with] for shot in shots}
     for shot in shots:
         inside = range(math.ceil(shot.start) + _CLEAR_OF_CUTS, math.floor(shot.end) - _CLEAR_OF_CUTS + 1)

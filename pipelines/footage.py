@@ -39,7 +39,8 @@ def embed_frames(
 ) -> tuple[Vectors, NDArray[np.bool_]]:
     """Each second's vector, and whether it is filler. A frame that nowhere differs from the last shares its vector."""
     thumbnails = frames.thumbnails(seconds)
-    fresh, rows, last = [], [], np.zeros(0, np.int16)
+    fresh: list[int] = []
+    rows, last = [], np.zeros(0, np.int16)
     for second, thumbnail in zip(seconds, thumbnails, strict=True):
         pixels = np.asarray(thumbnail.reduce(4), np.int16)
         if not fresh or np.abs(pixels - last).max() > _UNCHANGED_LEVELS:

@@ -61,13 +61,11 @@ class Probes(BaseModel):
     def controls(self, key: int) -> dict[Finding, float]:
         """The chance of each finding under its control. Every key is tried, which is a shuffle without its noise."""
         shuffled = [self.findings(other) for other in range(len(self.question))]
-        chances = {
-            name: sum(each[name] for each in shuffled) / len(shuffled)
-            for name in shuffled[0]
-            if name != "visual shortcut"
-        }
-        visual: dict[Finding, float] = {"visual shortcut": self.lured_to(self.unrelated, key) is not None}
-        return chances | visual if self.unrelated else dict(chances)
+        chances = {name: sum(each[name] for each in shuffled) / len(shuffled) for name in shuffled[0]}
+        chances.pop("visual shortcut", None)
+        if self.unrelated:
+            chances["visual shortcut"] = self.lured_to(self.unrelated, key) is not None
+        return chances
 
 
 def leader(scores: Sequence[float] | None) -> int | None:

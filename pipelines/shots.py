@@ -89,11 +89,10 @@ def _transitions(times: Times, frames: Miniatures) -> list[tuple[float, Transiti
     luma = frames[:, :LUMA]
     brightest = luma.max(axis=1)
     black = (brightest < 40) & (brightest - luma.min(axis=1) < 12)
-    cuts = [times[at] for at in _cuts(frames) if not black[at - 1] and not black[at]]
-    fades = list(_fades(times, black))
-    taken = np.array([*cuts, *times[black]])
-    found: list[tuple[float, Transition]] = [(float(time), "cut") for time in cuts]
-    found += [(time, "fade") for time in fades]
+    cuts = set(_cuts(frames))
+    taken = times[[*cuts, *np.flatnonzero(black)]]
+    found: list[tuple[float, Transition]] = [(float(times[at]), "cut") for at in cuts]
+    found += [(float(times[at]), "fade") for at in _fades(times, black, cuts)]
     found += [(time, "dissolve") for time in _dissolves(times, frames, taken)]
     return sorted(found)
 
@@ -127,16 +126,22 @@ def _cuts(frames: Miniatures) -> Iterator[int]:
             yield at
 
 
-def _fades(times: Times, black: NDArray[np.bool_]) -> Iterator[float]:
+def _fades(times: Times, black: NDArray[np.bool_], cuts: set[int]) -> Iterator[int]:
     """The middle of each short run of black frames, and both ends of a long one, which is a shot of its own."""
     edges = [0, *(np.flatnonzero(np.diff(black)) + 1).tolist(), len(black)]
     for first, after in pairwise(edges):
-        if black[first]:
-            start, end = float(times[first]), float(times[min(after, len(times) - 1)])
-            if end - start > _LONGEST_FADE_HOLD:
-                yield from [time for time, inside in [(start, first > 0), (end, after < len(black))] if inside]
-            elif first > 0 and after < len(black):
-                yield float(times[(first + after) // 2])
+        faded = [edge for edge in (first, after) if 0 < edge < len(black) and edge not in cuts]
+        if black[first] and times[after - 1] - times[first] > _LONGEST_FADE_HOLD:
+            yield from faded
+        elif black[first] and len(faded) == 2:
+            yield (first + after) // 2
+
+
+def _blended(a: Miniatures, middle: Miniatures, b: Miniatures) -> bool:
+    """Two different pictures laid over each other lose contrast. A slow pan over soft shapes does not."""
+    x, y = a[:LUMA].astype(np.float32), b[:LUMA].astype(np.float32)
+    overlaid, apart = np.var((x + y) / 2), (np.var(x) + np.var(y)) / 2
+    return not _same_layout(a, b) and bool(np.var(middle[:LUMA]) <= (overlaid + apart) / 2 + 1)
 
 
 def _dissolves(times: Times, frames: Miniatures, taken: Times) -> list[float]:
@@ -154,7 +159,7 @@ def _dissolves(times: Times, frames: Miniatures, taken: Times) -> list[float]:
         error = _difference((a >> 1) + (b >> 1) + (a & b & 1), frames[middles]) / np.maximum(change, 1)
         for at in np.flatnonzero((change > _LEAST_DISSOLVE) & (error < _MOST_BLEND_ERROR)):
             time = float(times[middles[at]])
-            if not (np.abs(taken - time) <= reach + 0.5).any() and not _same_layout(a[at], b[at]):
+            if not (np.abs(taken - time) <= reach + 0.5).any() and _blended(a[at], frames[middles[at]], b[at]):
                 found.append((time, reach, float(change[at])))
     groups: list[list[tuple[float, float, float]]] = []
     for each in sorted(found):

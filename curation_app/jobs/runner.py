@@ -5,7 +5,7 @@ import threading
 import time
 from typing import TYPE_CHECKING, Protocol
 
-from sqlalchemy import delete
+from sqlalchemy import Delete, delete
 
 from curation_app.jobs.plan import Goal, Task, plan
 from curation_app.library import cause_of, file_of
@@ -110,7 +110,7 @@ class _Run:
                 return {"fatal": f"The disk that holds {self._workspace.folder} is full. Make room and run this again."}
             return {"failed": self._record(task, error)}
         with self._workspace.write() as session:
-            session.execute(delete(FailureRow).where(FailureRow.video_id == task.video_id))
+            session.execute(_earlier_failure(task))
         return {}
 
     def _record(self, task: Task, error: Exception) -> str:
@@ -121,6 +121,10 @@ class _Run:
             if not isinstance(error, ReelproofError):
                 cause = f"{type(error).__name__}: {cause}"
             name = str(path) if path else next((location.path for location in video.locations), video.name)
-            session.execute(delete(FailureRow).where(FailureRow.video_id == task.video_id))
+            session.execute(_earlier_failure(task))
             session.merge(FailureRow(path=name, stage=task.stage, video_id=video.id, cause=cause))
         return f"{name}: {cause}"
+
+
+def _earlier_failure(task: Task) -> Delete:
+    return delete(FailureRow).where(FailureRow.video_id == task.video_id, FailureRow.stage != "subtitles")

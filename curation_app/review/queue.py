@@ -17,7 +17,7 @@ _WAITING = CaseRow.state.in_([State.OPEN, State.DISPUTED])
 def next_screen(workspace: Workspace, reviewer: str) -> dict[str, Any]:
     """The page's data: a `task`, or none, and the workspace's `counts` of cases by state."""
     with workspace.read() as session:
-        counts = dict(session.execute(select(CaseRow.state, func.count()).group_by(CaseRow.state)).tuples().all())
+        counts = dict(session.execute(select(CaseRow.state, func.count()).group_by(CaseRow.state)).all())
         row = _next_case(session, reviewer)
         return {
             "task": _task(session, row) if row else None,

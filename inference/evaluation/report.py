@@ -38,7 +38,9 @@ def table_notes(scores: Scores) -> list[str]:
 def render_report(dataset: str, model: str, frames: int, scores: Scores, marked: Sequence[Marked]) -> str:
     import jinja2
 
-    page = jinja2.Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"), autoescape=True)
+    page: jinja2.Template = jinja2.Template(
+        files(__package__).joinpath("report.html").read_text(encoding="utf-8"), autoescape=True
+    )
     return page.render(
         dataset=dataset,
         model=model,

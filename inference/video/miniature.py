@@ -20,7 +20,7 @@ def miniature(frame: VideoFrame, scaler: VideoReformatter) -> NDArray[np.uint8]:
     # Indexing, unlike `take`, keeps the interpreter lock, which costs more to hand over than this work does.
     return np.concatenate(
         [
-            np.frombuffer(plane, np.uint8)[_places(plane.width, plane.height, plane.line_size, grid)]
+            np.frombuffer(memoryview(plane), np.uint8)[_places(plane.width, plane.height, plane.line_size, grid)]
             for plane, grid in zip(frame.planes, (_LUMA_GRID, _CHROMA_GRID, _CHROMA_GRID), strict=True)
         ]
     )

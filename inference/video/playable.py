@@ -68,6 +68,7 @@ def _copied(video: Video, track: Track, copy: OutputContainer) -> Timed:
         earliest = packet.pts - origin - 16 * track.period if dts is None else dts + 1
         dts = earliest if packet.dts is None else max(earliest, packet.dts - origin)
         packet.pts, packet.dts, packet.stream = max(dts, packet.pts - origin), dts, stream
+        packet.duration = packet.duration or track.period
         yield float(dts * track.tick), packet
 
 
@@ -104,7 +105,7 @@ def _sound(video: Video, copy: OutputContainer) -> Timed:
             with suppress(av.FFmpegError):
                 frames = packet.decode()
             for frame in frames:
-                if frame.time > video.start + video.duration:
+                if (frame.time or 0.0) > video.start + video.duration:
                     break
                 # Broadcasts change between stereo and surround sound midway.
                 if shape != (now := (frame.format.name, frame.layout.name, frame.sample_rate)):
@@ -112,7 +113,7 @@ def _sound(video: Video, copy: OutputContainer) -> Timed:
                 graph.push(frame)
                 with suppress(av.BlockingIOError):
                     while isinstance(aligned := graph.pull(), av.AudioFrame):
-                        yield from ((aligned.time, encoded) for encoded in stream.encode(aligned))
+                        yield from ((aligned.time or 0.0, encoded) for encoded in stream.encode(aligned))
         yield from ((video.duration, encoded) for encoded in stream.encode())
 
 

@@ -24,7 +24,7 @@ class Species:
 
     def _lead(self, animal: str, second: int) -> float:
         names = self._footage.space.of_texts([f"a picture of a {name}" for name in ANIMALS])
-        scores = dict(zip(ANIMALS, (names @ self._footage.vectors[second]).tolist(), strict=True))
+        scores: dict[str, float] = dict(zip(ANIMALS, (names @ self._footage.vectors[second]).tolist(), strict=True))
         kin = BIRDS if animal == "bird" else {name for name in ANIMALS if stem(name) == animal}
         return max(scores[name] for name in kin) - max(score for name, score in scores.items() if name not in kin)
 

@@ -1,0 +1,1 @@
+"""Measurements against the targets and the peers. See docs/benchmarks.md."""

@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from curation_app.workspace import Workspace
+from pipelines.sample_film import story, write_film
+from tests.films import write_numbered
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+REELPROOF = str(Path(sys.executable).with_name("reelproof"))
+
+
+def program(name, path=None):
+    """A program's path. Where it is absent the test skips, except in CI."""
+    if not (found := shutil.which(name, path=path)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+def reelproof(*arguments, ok=True, **options):
+    done = subprocess.run([REELPROOF, *map(str, arguments)], capture_output=True, text=True, timeout=1200, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode == 0) == ok, done.stderr
+    return done
+
+
+def reelproof_json(*arguments, **options):
+    return json.loads(reelproof(*arguments, "--json", **options).stdout)
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def case_record(id="c1", **fields):
+    record = {
+        "id": id,
+        "kind": "smme",
+        "video": "film.mp4",
+        "question": f"What happens in {id}?",
+        "options": ["It rains", "It snows", "It hails", "It clears"],
+        "answer": 2,
+        "evidence": [[1.0, 2.0], [8.0, 9.0]],
+        "shortcut": {"type": "visual", "distractor": 0, "clip": [4.0, 6.0]},
+    }
+    return {name: value for name, value in (record | fields).items() if value is not None}
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    monkeypatch.delenv("REELPROOF_DATABASE_URL", raising=False)
+    monkeypatch.delenv("REELPROOF_WORKSPACE", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def media():
+    folder = ROOT.parent / "shared" / "media"
+    if not folder.is_dir():
+        pytest.skip("the real films in ../shared/media are absent")
+    return folder
+
+
+@pytest.fixture
+def film(tmp_path):
+    """Ten seconds that a browser can play, each frame showing its own number."""
+    return write_numbered(tmp_path / "film.mp4", [number / 24 for number in range(240)])
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "workspace", create=True)
+
+
+@pytest.fixture(scope="session")
+def curated(tmp_path_factory):
+    """The sample story, with subtitles and beside a broken file, curated on the real models."""
+    folder = tmp_path_factory.mktemp("curated")
+    (folder / "videos").mkdir()
+    write_film(folder / "videos" / "story.mp4", story())
+    (folder / "videos" / "story.srt").write_text("1\n00:00:05,000 --> 00:00:07,000\nLook at that.\n")
+    (folder / "videos" / "broken.mp4").write_bytes(b"not a video")
+    output = reelproof("curate", folder / "videos", "--no-review", "--workspace", folder / "workspace")
+    (folder / "output.txt").write_text(output.stderr)
+    return folder

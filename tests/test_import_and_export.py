@@ -1,0 +1,104 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from curation_app.funnel import funnel
+from curation_app.importing import NO_VIDEO, import_cases, link_waiting_cases
+from curation_app.library import add_video
+from curation_app.releases import export
+from curation_app.workspace import Workspace
+from inference.cases import Case
+from inference.datasets import VideoFinder
+from inference.errors import ReelproofError
+from inference.fingerprints import file_sha256
+from tests.conftest import case_record, read_lines, write_lines
+from tests.films import write_numbered
+
+TEXT = st.text(min_size=1, max_size=30).filter(str.strip)
+
+
+@settings(max_examples=12)
+@given(st.lists(st.tuples(TEXT, st.lists(TEXT, min_size=3, max_size=8)), min_size=1, max_size=4))
+def test_cases_come_out_as_they_went_in(tmp_path_factory, written):
+    folder = tmp_path_factory.mktemp("trip")
+    records = [
+        case_record(f"c{at}", question=question, options=options, own=at)
+        for at, (question, options) in enumerate(written)
+    ]
+    source = write_lines(folder / "cases.jsonl", records)
+    for name in ("first", "second"):
+        workspace = Workspace(folder / f"{name} workspace", create=True)
+        import_cases(workspace, source)
+        source = export(workspace, "v1", folder / name, draft=True).folder
+    assert (folder / "first" / "test.jsonl").read_bytes() == (folder / "second" / "test.jsonl").read_bytes()
+    for record, released in zip(records, read_lines(source / "test.jsonl"), strict=True):
+        assert released.items() >= (record | {"review": "unreviewed"}).items()
+
+
+def test_bad_rows_are_listed_and_doubtful_ones_only_flagged(workspace, film, tmp_path):
+    records = [case_record("ok"), case_record("bad", answer=9), case_record("late", evidence=[[5, 99]])]
+    report = import_cases(workspace, write_lines(tmp_path / "cases.jsonl", records))
+    assert report.added == funnel(workspace).candidates == 2
+    assert ["line 2" in problem for problem in report.problems] == [True]
+    assert report.flagged["a span ends after the video does"] == ["late"]
+
+
+def test_importing_twice_adds_nothing_and_overwrites_nothing(workspace, film, tmp_path):
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
+    again = import_cases(workspace, tmp_path / "cases.jsonl")
+    other = import_cases(workspace, write_lines(tmp_path / "other.jsonl", [case_record(answer=1)]))
+    assert (again.added, again.known, other.added, other.known) == (0, 1, 0, 0)
+    assert "another case with the id 'c1'" in other.problems[0]
+
+
+def test_a_missing_video_can_be_added_later(workspace, film, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    report = import_cases(workspace, write_lines(tmp_path / "elsewhere" / "cases.jsonl", [case_record()]))
+    assert (report.flagged, funnel(workspace).without_video) == ({NO_VIDEO: ["c1"]}, 1)
+    add_video(workspace, film)
+    link_waiting_cases(workspace)
+    assert funnel(workspace).without_video == 0
+
+
+def test_a_release_holds_checksums_and_no_path_of_this_machine(workspace, film, tmp_path):
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(video=str(film))]))
+    folder = export(workspace, "v1", tmp_path / "v1", draft=True).folder
+    [case], manifest = read_lines(folder / "test.jsonl"), json.loads((folder / "manifest.json").read_text())
+    assert (case["video"], case["video_sha256"]) == ("videos/film.mp4", file_sha256(film))
+    assert manifest["files"] == {"test.jsonl": file_sha256(folder / "test.jsonl")}
+    assert not any(str(tmp_path) in path.read_text() for path in folder.iterdir())
+
+
+def test_a_release_is_never_overwritten_and_its_name_never_reused(workspace, film, tmp_path):
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
+    with pytest.raises(ReelproofError, match="No case is accepted"):
+        export(workspace, "v1", tmp_path / "a")
+    export(workspace, "v1", tmp_path / "a", draft=True)
+    export(workspace, "v1", tmp_path / "b", draft=True)
+    with pytest.raises(ReelproofError, match="never overwrites"):
+        export(workspace, "v2", tmp_path / "a", draft=True)
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record("c2")]))
+    with pytest.raises(ReelproofError, match="new name"):
+        export(workspace, "v1", tmp_path / "c", draft=True)
+    assert not list(tmp_path.glob("*c")) + list(tmp_path.glob(".*"))
+
+
+def test_videos_are_found_by_content_and_never_guessed(film, tmp_path):
+    for name in ("videos/a", "videos/b", "set"):
+        (tmp_path / name).mkdir(parents=True)
+    write_numbered(tmp_path / "videos" / "a" / "film.mp4", [0, 1])
+    renamed = shutil.copy(film, tmp_path / "videos" / "b" / "renamed.mp4")
+
+    def find(**fields):
+        return VideoFinder(tmp_path / "set", tmp_path / "videos").find(Case(**case_record(**fields)))
+
+    assert find(video="videos/film.mp4") == tmp_path / "videos" / "a" / "film.mp4"
+    assert find(video="videos/film.mp4", video_sha256=file_sha256(film)) == renamed
+    assert find(video_sha256="0" * 64) is None
+    shutil.copy(film, tmp_path / "videos" / "b")
+    assert find(video="b\\film.mp4") == tmp_path / "videos" / "b" / "film.mp4"
+    with pytest.raises(ReelproofError, match="could be"):
+        find()

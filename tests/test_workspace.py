@@ -1,0 +1,132 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from curation_app import library
+from curation_app.funnel import funnel
+from curation_app.importing import import_cases
+from curation_app.jobs.plan import plan
+from curation_app.library import add_video, file_of, video_files
+from curation_app.releases import export
+from curation_app.review.launch import free_port
+from curation_app.review.queue import next_screen
+from curation_app.settings import Settings, read_settings
+from curation_app.store.tables import Table, VideoRow
+from curation_app.workspace import Workspace
+from inference.errors import ReelproofError
+from tests.conftest import case_record, program, reelproof_json, write_lines
+from tests.films import write_numbered
+from tests.test_review import review_well
+
+
+def differences(workspace):
+    with workspace.engine.connect() as connection:
+        return compare_metadata(MigrationContext.configure(connection), Table.metadata)
+
+
+def test_migrations_make_the_tables_that_the_code_uses(workspace):
+    assert differences(workspace) == []
+
+
+def test_a_newer_workspace_is_refused(workspace):
+    with sqlite3.connect(workspace.folder / "reelproof.sqlite") as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ReelproofError, match="newer Reelproof"):
+        Workspace(workspace.folder)
+
+
+def test_a_video_is_known_by_its_content(workspace, film, tmp_path):
+    first = add_video(workspace, film)
+    tasks = plan(workspace, Settings(), "mine")
+    moved = add_video(workspace, film.rename(tmp_path / "other name.mp4"))
+    assert (first.new, moved.new, moved.video_id) == (True, False, first.video_id)
+    assert plan(workspace, Settings(), "mine") == tasks
+    with workspace.read() as session:
+        assert file_of(session.get(VideoRow, first.video_id)).name == "other name.mp4"
+
+
+def test_an_unchanged_file_is_not_read_again(workspace, film, monkeypatch):
+    add_video(workspace, film)
+    monkeypatch.delattr(library, "file_sha256")
+    assert add_video(workspace, film).video_id == 1
+
+
+def test_a_replaced_file_is_another_video(workspace, film):
+    add_video(workspace, film)
+    assert add_video(workspace, write_numbered(film, [0, 1, 2])).new
+    with workspace.read() as session:
+        old, new = session.get(VideoRow, 1), session.get(VideoRow, 2)
+        assert (file_of(old), file_of(new)) == (None, film)
+        assert old.name != new.name
+
+
+def test_a_failure_stays_in_status_until_the_file_works(workspace, film, tmp_path):
+    (bad := tmp_path / "bad.mp4").write_bytes(b"")
+    (tmp_path / "film.srt").write_text("no times here")
+    assert "is empty" in add_video(workspace, bad).problem
+    assert add_video(workspace, film).video_id
+    assert [(Path(each["path"]).name, each["stage"]) for each in funnel(workspace).failures] == [
+        ("bad.mp4", "add"),
+        ("film.srt", "subtitles"),
+    ]
+    shutil.copy(film, bad)
+    (tmp_path / "film.srt").unlink()
+    add_video(workspace, bad)
+    add_video(workspace, film)
+    assert funnel(workspace).failures == []
+
+
+def test_folders_are_searched_but_not_the_workspace_s_own_copies(workspace, film, tmp_path):
+    for name in ("deep/er/B.MKV", "._film.mp4", "notes.txt", "workspace/derived/x/playable.mp4"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [path.name for path in video_files([tmp_path, film], workspace.folder)] == ["B.MKV", "film.mp4"]
+
+
+def test_a_setting_changes_the_keys_of_its_stage_and_later_ones(workspace, film):
+    add_video(workspace, film)
+    (workspace.folder / "settings.toml").write_text('[models]\ndescribing = "another"\n')
+    before, after = plan(workspace, Settings(), "mine"), plan(workspace, read_settings(workspace.folder), "mine")
+    assert [task.stage for task in after if task not in before] == ["describe", "mine", "probe"]
+    (workspace.folder / "settings.toml").write_text('[models]\ndescribng = "another"\n')
+    with pytest.raises(ReelproofError, match=r"models\.describng"):
+        read_settings(workspace.folder)
+
+
+@pytest.fixture
+def postgresql(monkeypatch):
+    folders = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
+    initdb, control = program("initdb", folders), program("pg_ctl", folders)
+    user, port = "postgres" if os.geteuid() == 0 else None, free_port("127.0.0.1", 0)
+    with tempfile.TemporaryDirectory() as data:
+        if user:
+            shutil.chown(data, user)
+
+        def run(*command):
+            subprocess.run(command, user=user, cwd=data, check=True, stdout=subprocess.DEVNULL)
+
+        run(initdb, "-D", data, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync")
+        run(control, "-D", data, "-o", f"-p {port} -k {data} -h 127.0.0.1", "-l", f"{data}/log", "start")
+        monkeypatch.setenv("REELPROOF_DATABASE_URL", f"postgresql://test@127.0.0.1:{port}/postgres")
+        yield
+        run(control, "-D", data, "-m", "immediate", "stop")
+
+
+@pytest.mark.weights
+def test_postgresql_needs_only_a_url(postgresql, film, tmp_path):
+    workspace = Workspace(tmp_path / "workspace")
+    assert differences(workspace) == []
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
+    status = reelproof_json("mine")
+    assert (status["findings"]["evidence suffices"]["cases"], status["failures"]) == (1, [])
+    while task := next_screen(workspace, "ann")["task"]:
+        review_well(workspace, task)
+    assert export(workspace, "v1", tmp_path / "v1").accepted == 1
+    assert not list(workspace.folder.glob("*.sqlite"))
