@@ -52,7 +52,7 @@ def funnel(workspace: Workspace) -> Funnel:
         kinds[kind] += count * (state != State.DROPPED)
     return Funnel(
         videos=len(videos),
-        mined=sum("findings" in each for each in counts),
+        mined=sum("mined" in each for each in counts),
         seconds=round(sum(duration for duration, _ in videos), 3),
         events=sum(each.get("events", 0) for each in counts),
         described=sum(each.get("described", 0) for each in counts),

@@ -46,8 +46,8 @@ def find_events(shots: Sequence[Shot], vectors: Vectors, filler: NDArray[np.bool
 
     This is least-squares change-point detection, solved exactly. The price is Schwarz's, 2 sigma^2 log n: sigma is
     how much the video's own frames vary within a shot, and n the frames in the longest event. An event
-    shorter than five seconds pays extra, since an insert or a reaction shot is part of the event around it. `price` scales
-    them all: more gives fewer events.
+    shorter than five seconds pays extra, since an insert or a reaction shot is part of the event around it.
+    `price` scales them all: more gives fewer events.
     """
     steps = np.square(np.diff(vectors, axis=0)).sum(axis=1)
     within = [step for shot in shots for step in steps[list(seconds_in((shot.start, shot.end))[:-1])]]

@@ -46,7 +46,12 @@ def test_a_video_reply_equals_the_model_s_own(chat, frames):
         return_tensors="pt",
     )
     own = chat.backbone.model.generate(
-        **inputs, max_new_tokens=12, do_sample=False, output_logits=True, return_dict_in_generate=True
+        **inputs,
+        max_new_tokens=12,
+        eos_token_id=list(chat.backbone.stop_tokens),
+        do_sample=False,
+        output_logits=True,
+        return_dict_in_generate=True,
     )
     expected = processor.decode(own.sequences[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
     request = Request(question, frames, 75)

@@ -132,7 +132,10 @@ class StageRun:
             "described": len(timeline.descriptions),
             "unused": Counter(timeline.unused.values()),
         }
-        return _Done(_TIMELINE.dump_python(timeline, mode="json"), lambda _, video: setattr(video, "funnel", counts))
+        return _Done(
+            _TIMELINE.dump_python(timeline, mode="json"),
+            lambda _, video: setattr(video, "funnel", (video.funnel or {}) | counts),
+        )
 
     def _mine(self) -> _Done:
         timeline = _TIMELINE.validate_python(self._result("describe"))
@@ -140,7 +143,12 @@ class StageRun:
         candidates = mine(
             self._footage, timeline, f"videos/{self._row.name}", self._row.sha256, [_public(name) for name in models]
         )
-        return _Done({"candidates": len(candidates)}, lambda session, video: store_mined(session, video.id, candidates))
+
+        def store(session: Session, video: VideoRow) -> None:
+            store_mined(session, video.id, candidates)
+            video.funnel = (video.funnel or {}) | {"mined": True}
+
+        return _Done({"candidates": len(candidates)}, store)
 
     def _probe(self) -> _Done:
         with self._workspace.read() as session:

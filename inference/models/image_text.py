@@ -23,13 +23,13 @@ class ImageTextSpace(Protocol):
 
 class Siglip:
     def __init__(self, name: str) -> None:
-        from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
+        from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
         from inference.models.loading import pretrained, weights
 
         self._tokenizer = pretrained(AutoTokenizer, name)
         self._processor = pretrained(AutoImageProcessor, name)
-        self._model = weights(AutoModel, name).requires_grad_(False)
+        self._model = weights(SiglipModel, name).requires_grad_(False)
         self._of_text = lru_cache(maxsize=2048)(self._embed_text)
 
     def of_images(self, images: Sequence[Image.Image]) -> Vectors:

@@ -1,10 +1,14 @@
 """Loading pretrained weights onto the best hardware here."""
 
-from functools import cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
+from transformers.utils.hub import cached_file, get_checkpoint_shard_files
 
 from inference.errors import ModelError
 
@@ -20,23 +24,47 @@ def hardware() -> tuple[torch.device, torch.dtype]:
     return torch.device("cpu"), torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained`, with no remote code. A model that is already downloaded needs no network."""
+def pretrained(loader: Any, name: str) -> Any:
+    """A tokenizer, processor or configuration, with no remote code."""
+    return _fetched(name, partial(loader.from_pretrained, name, trust_remote_code=False))
+
+
+def weights(architecture: Any, name: str, dtype: torch.dtype | None = None) -> Any:
+    """Tensors are converted one by one. `from_pretrained` would hold the whole file in memory beside its copy."""
+    device, dtype = hardware()[0], dtype or hardware()[1]
+    tensors = {}
+    for path in _fetched(name, partial(_weight_files, name)):
+        with safe_open(path, "pt", backend="pread") as file:
+            tensors |= {key: file.get_tensor(key).to(dtype) for key in file.offset_keys()}
+    config = pretrained(transformers.AutoConfig, name)
+    if not isinstance(config, architecture.config_class):
+        raise ModelError(
+            f"{name} is a {config.model_type} model, and a {architecture.config_class.model_type} model is needed here."
+        )
+    return architecture.from_pretrained(None, config=config, state_dict=tensors, dtype=dtype).to(device).eval()
+
+
+def _weight_files(name: str, **options: bool) -> list[str]:
+    try:
+        return [cached_file(name, "model.safetensors", **options)]
+    except OSError:
+        return list(
+            get_checkpoint_shard_files(name, cached_file(name, "model.safetensors.index.json", **options), **options)[0]
+        )
+
+
+def _fetched(name: str, fetch: Callable[..., Any]) -> Any:
+    """What is already downloaded needs no network."""
     transformers.logging.set_verbosity_error()
     try:
-        transformers.logging.disable_progress_bar()
-        return loader.from_pretrained(name, trust_remote_code=False, local_files_only=True, **options)
-    except (OSError, ValueError, TypeError, AttributeError):
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            return fetch(local_files_only=True)
         transformers.logging.enable_progress_bar()
-    try:
-        return loader.from_pretrained(name, trust_remote_code=False, **options)
+        return fetch()
     except (OSError, ValueError) as error:
         raise ModelError(
             f"The model {name} could not be loaded: {str(error).splitlines()[0]}\n"
             "Check the name and the connection to huggingface.co, or give the path of a folder that holds the model."
         ) from error
-
-
-def weights(loader: Any, name: str, dtype: torch.dtype | None = None) -> Any:
-    device, native = hardware()
-    return pretrained(loader, name, dtype=dtype or native, use_safetensors=True).to(device).eval()
+    finally:
+        transformers.logging.disable_progress_bar()

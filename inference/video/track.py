@@ -81,7 +81,7 @@ class Track:
     def frames(self, start: int | None = None, wanted: Sequence[int] = ()) -> Iterator[tuple[int, VideoFrame]]:
         """Frames in display order, from one at or before `start`.
 
-        With `wanted` ticks, frames that are on screen at none of them and that no other frame needs are left out.
+        With `wanted` ticks, it ends after the last, and leaves out frames that neither they nor other frames need.
         """
         if start is not None:
             for _, rest in self._entries(start):
@@ -109,7 +109,7 @@ class Track:
     def _skipping(self, source: Iterator[VideoPacket], wanted: Sequence[int]) -> Iterator[VideoPacket]:
         ahead = deque(islice(source, _REORDER))
         near = deque((packet.pts for packet in ahead if packet.pts is not None), maxlen=2 * _REORDER)
-        while ahead:
+        while any(packet.pts is None or packet.pts <= wanted[-1] for packet in ahead):
             packet = ahead.popleft()
             replaced = False
             if (pts := packet.pts) is not None and (index := bisect_left(wanted, pts)) < len(wanted):

@@ -20,7 +20,7 @@ from pipelines.mining.relations import relation_drafts
 from pipelines.salience import find_clip
 
 LONG_RANGE = 30.0
-_QUESTIONS_A_DESCRIPTION, _EXTRA_QUESTIONS = 2, 4
+_QUESTIONS_A_DESCRIPTION, _EXTRA_QUESTIONS = 2, 2
 _DISTRACTORS_TRIED = 7
 _SURE_MARGIN = 0.05
 _MINED_FIELDS = ("question", "options", "answer", "evidence", "shortcut")
