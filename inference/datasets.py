@@ -41,8 +41,12 @@ class VideoFinder:
     """
 
     def __init__(
-        self, dataset: Path, videos: Path | None = None, elsewhere: Callable[[Case], Path | None] = lambda _: None
+        self,
+        dataset: str | Path,
+        videos: str | Path | None = None,
+        elsewhere: Callable[[Case], Path | None] = lambda _: None,
     ) -> None:
+        dataset, videos = Path(dataset), Path(videos) if videos else None
         if videos and not videos.is_dir():
             raise ReelproofError(f"{videos}: no such folder of videos")
         self._videos, self._elsewhere = videos, elsewhere

@@ -1,5 +1,6 @@
 """What is known of a video once it is ingested and its frames are placed in the image-text space."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -25,9 +26,8 @@ class Footage:
     filler: NDArray[np.bool_]
     space: ImageTextSpace
 
-    @property
-    def duration(self) -> float:
-        return self.shots[-1].end
+    def shot_at(self, time: float) -> Shot:
+        return self.shots[bisect_right(self.shots, time, key=lambda shot: shot.start) - 1]
 
     def match(self, text: str) -> Vectors:
         """How well each second's frame matches a text. Filler matches nothing."""

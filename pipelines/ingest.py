@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -26,17 +27,21 @@ class SampledFrames:
 
     archive: Path
 
+    @cached_property
+    def _zip(self) -> ZipFile:
+        return ZipFile(self.archive)
+
     def __len__(self) -> int:
-        with ZipFile(self.archive) as archive:
-            return len(archive.namelist()) // 2
+        return len(self._zip.namelist()) // 2
 
     def frames(self, seconds: Sequence[int]) -> list[Frame]:
-        with ZipFile(self.archive) as archive:
-            return [Frame(at + 0.5, Image.open(io.BytesIO(archive.read(f"frames/{at}.jpg")))) for at in seconds]
+        return [Frame(at + 0.5, self._picture(f"frames/{at}.jpg")) for at in seconds]
 
     def thumbnails(self, seconds: Sequence[int]) -> list[Image.Image]:
-        with ZipFile(self.archive) as archive:
-            return [Image.open(io.BytesIO(archive.read(f"thumbnails/{at}.jpg"))) for at in seconds]
+        return [self._picture(f"thumbnails/{at}.jpg") for at in seconds]
+
+    def _picture(self, name: str) -> Image.Image:
+        return Image.open(io.BytesIO(self._zip.read(name)))
 
 
 def ingest(video: Video, archive: Path, progress: Progress = lambda _: None) -> list[Shot]:

@@ -25,8 +25,8 @@ def find_clip(
     for index in np.argsort([-match[at] if alike else match[at] for at, _ in places], kind="stable"):
         second, (start, end) = places[index]
         middle = second + 0.5
-        shot = next((shot for shot in footage.shots if shot.start <= middle < shot.end), None)
-        if shot is None or any(first <= middle <= last for first, last in outside):
+        shot = footage.shot_at(middle)
+        if any(first <= middle <= last for first, last in outside):
             continue
         start = max(start, shot.start, *(last for _, last in outside if last < middle))
         end = min(end, shot.end, *(first for first, _ in outside if first > middle))

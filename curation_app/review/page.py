@@ -16,7 +16,7 @@ from inference.json_lines import explain
 
 _FRAME = """<style>
 header[data-testid="stHeader"] { display: none; }
-[data-testid="stMainBlockContainer"] { padding: 0 1.5rem; max-width: 1700px; }
+[data-testid="stMainBlockContainer"] { padding: .75rem 1.5rem 0; max-width: 1700px; }
 [data-stale="true"] { opacity: 1 !important; }
 </style>"""
 

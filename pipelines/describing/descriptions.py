@@ -15,7 +15,7 @@ from inference.prompts import template
 from inference.spans import Span
 from pipelines.describing.phrases import ANYONE, SCENERY, Phrases, marks, parse, stem, stems, wording
 from pipelines.describing.species import ANIMALS, Species
-from pipelines.events import Event, seconds_in
+from pipelines.events import Event
 from pipelines.footage import Footage
 from pipelines.ingest import Progress
 
@@ -213,8 +213,8 @@ def _matched(footage: Footage, events: list[Event], number: int, second: int, ph
 
 def _span(footage: Footage, event: Event, seconds: list[int]) -> Span:
     """From the start of the first shot that holds one of these frames to the end of the last, inside the event."""
-    shots = [shot for shot in footage.shots if any(second in seconds_in((shot.start, shot.end)) for second in seconds)]
-    return max(event.start, shots[0].start), min(event.end, shots[-1].end)
+    first, last = (footage.shot_at(second + 0.5) for second in (seconds[0], seconds[-1]))
+    return max(event.start, first.start), min(event.end, last.end)
 
 
 def _rivals(footage: Footage, event: Event, text: str) -> list[int]:
