@@ -1,24 +1,26 @@
 """`curate` from start to finish, and the quality of what it mines.
 
 python -m benchmarks.mining MEDIA [bunny] [stories]
+
+Each part leaves its workspace and its cases in benchmarks/data, to be read.
 """
 
 import csv
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import time
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from sqlalchemy import select
 
 from benchmarks.story_truth import true_options
-from benchmarks.timing import REELPROOF
+from benchmarks.timing import DATA, REELPROOF
 from curation_app.store.tables import ResultRow
 from curation_app.workspace import Workspace
 from inference.spans import reach
@@ -27,7 +29,7 @@ from pipelines.sample_film import story, write_film
 from pipelines.shots import Shot
 
 # The sample film is story 0, and the tests and the miner's development used stories 0 and 1.
-SEEDS = range(101, 105)
+SEEDS = range(101, 104)
 
 
 def curate(path: Path, scratch: Path) -> list[dict[str, Any]]:
@@ -75,5 +77,6 @@ def stories(_: Path, scratch: Path) -> None:
 if __name__ == "__main__":
     parts = {"bunny": bunny, "stories": stories}
     for part in sys.argv[2:] or parts:
-        with TemporaryDirectory() as folder:
-            parts[part](Path(sys.argv[1]), Path(folder))
+        shutil.rmtree(DATA / part, ignore_errors=True)
+        (DATA / part).mkdir(parents=True)
+        parts[part](Path(sys.argv[1]), DATA / part)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from curation_app.review.rule import first_step
 from curation_app.store.tables import CaseRow, State, VerdictRow, VersionRow
 from inference.cases import Case
-from pipelines.mining.timeline import Candidate
+from pipelines.mining.candidates import Candidate
 from pipelines.probing import Probes, queue_rank, with_found_shortcut
 
 SUPERSEDED = "a later mining of its video did not make it"
@@ -37,19 +37,32 @@ def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]
     mined = select(CaseRow).where(CaseRow.video_id == video_id)
     earlier = {row.public_id: row for row in session.scalars(mined)}
     begun = set(session.scalars(select(VerdictRow.case_id).join(CaseRow).where(CaseRow.video_id == video_id)))
-    made = {candidate.case.id: candidate for candidate in candidates}
+    # Of two with the same wording, and so the same id, the one that is kept counts.
+    kept = {candidate.case.id: candidate for candidate in candidates if not candidate.dropped}
+    made = {candidate.case.id: candidate for candidate in candidates} | kept
     for public_id, row in earlier.items():
         if row.origin == "mined" and public_id not in made and row.id not in begun:
             row.state, row.reason = State.DROPPED, SUPERSEDED
     for public_id, candidate in made.items():
         known = earlier.get(public_id)
         if known is None:
-            session.add(known := new_row(candidate.case, "mined", video_id))
+            first, *repairs = *candidate.earlier, candidate.case
+            known = new_row(first, "mined", video_id)
+            known.public_id = public_id
+            for repaired in repairs:
+                put_up(known, repaired)
+            session.add(known)
         elif known.origin == "mined" and known.id not in begun:
             put_up(known, candidate.case)
         else:
             continue
         known.state, known.reason = State.DROPPED if candidate.dropped else State.UNPROBED, candidate.dropped
+
+
+def under_review(session: Session, video_id: int) -> list[Case]:
+    """The cases of a video that have a verdict. Mining again leaves them be."""
+    rows = select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.id.in_(select(VerdictRow.case_id)))
+    return [case_of(row) for row in session.scalars(rows.order_by(CaseRow.id))]
 
 
 def unprobed(session: Session, video_id: int) -> Sequence[CaseRow]:

@@ -1,16 +1,18 @@
 """Importing a case file. Every valid row becomes a candidate; checks only flag."""
 
+import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from curation_app.candidates import case_of, new_row
+from curation_app.candidates import case_of, new_row, put_up
 from curation_app.library import add_video, video_for
-from curation_app.store.tables import CaseRow, VideoRow
+from curation_app.store.tables import CaseRow, State, VideoRow
 from curation_app.workspace import Workspace
-from inference.cases import Case, Provenance
+from inference.cases import LETTERS, Case, Provenance
 from inference.datasets import VideoFinder, read_cases, video_name
 from inference.spans import overlaps
 
@@ -22,6 +24,7 @@ _CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "r
 class Imported:
     added: int = 0
     known: int = 0
+    corrected: int = 0
     flagged: dict[str, list[str]] = field(default_factory=dict)
     """For each flag, the ids of the new cases that have it."""
     problems: list[str] = field(default_factory=list)
@@ -53,7 +56,12 @@ def import_cases(workspace: Workspace, dataset: Path, videos: Path | None = None
             elif _same(row, case, video):
                 report.known += 1
                 if row.video_id is None:
+                    row.record = row.record | {"video": _as_candidate(case).video}
                     _link(row, case, video)
+            elif _corrects(row, case, video):
+                put_up(row, _as_candidate(case))
+                _link(row, case, video)
+                report.corrected += 1
             else:
                 report.problems.append(
                     f"{dataset}: the workspace has another case with the id {case.id!r}; give this one a new id"
@@ -84,6 +92,15 @@ def _same(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
     return any(all(each.get(name) == record.get(name) for name in _CONTENT) for each in earlier)
 
 
+def _corrects(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
+    """Ids such as "c1" recur between files, so only the same question or options on the same video make a
+    correction."""
+    known = case_of(row)
+    same_video = row.video_id == video.id if video and row.video_id else known.video == _as_candidate(case).video
+    alike = known.question == case.question or (known.options is not None and known.options == case.options)
+    return row.origin == "imported" and row.state != State.ACCEPTED and same_video and alike
+
+
 def _as_candidate(case: Case) -> Case:
     """Reviews made elsewhere do not count here, and a path that leads out of a release does not belong in one."""
     supplied = {name: "import" for name in _CONTENT[2:] if getattr(case, name) is not None}
@@ -106,6 +123,15 @@ def flags(case: Case, duration: float | None) -> list[str]:
         "a span ends after the video does": duration is not None and any(end > duration + 0.5 for _, end in spans),
         "its evidence lies outside its window": any(
             case.window and (start < case.window[0] or end > case.window[1]) for start, end in evidence
+        ),
+        "it has no answer": case.key_text is None,
+        "a field's name looks misspelt": any(
+            get_close_matches(name.lower(), Case.model_fields.keys() - case.model_fields_set, cutoff=0.8)
+            for name in case.model_extra or ()
+        ),
+        "its options carry their own letters": bool(options)
+        and all(
+            re.match(rf"\(?{letter}[.):] ", option) for letter, option in zip(LETTERS.lower(), options, strict=False)
         ),
         "two options are the same": len(set(options)) < len(options),
         "its visual shortcut has no clip": case.shortcut is not None and case.shortcut.type == "visual" and not clip,

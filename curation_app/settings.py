@@ -1,37 +1,155 @@
-"""A workspace's settings, from `settings.toml` in its folder."""
+"""A workspace's settings, from `settings.toml` in its folder and from the command line."""
 
 import tomllib
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from inference.errors import ReelproofError
+from inference.fingerprints import fingerprint
 from inference.json_lines import explain
 from inference.models import defaults
+from inference.models.chat import provider_of
+from inference.models.hosted.provider import Hosting
 from inference.text_files import read_text
 
+if TYPE_CHECKING:
+    from pipelines.mining.llm.wording import Wording
 
-class Models(BaseModel):
-    """Each is a Hugging Face name or a folder."""
 
+def _model_name(name: str) -> str:
+    prefix, colon, model = (part.strip() for part in name.partition(":"))
+    if colon and prefix.lower() in {"openai", "gemini", "local"} and model:
+        return model if prefix.lower() == "local" else f"{prefix.lower()}:{model}"
+    if not prefix or (colon and not Path(name).is_dir()):
+        raise ValueError(f"{name!r} is no model. Write openai:MODEL, gemini:MODEL or local:MODEL")
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(_model_name)]
+ModelNames = Annotated[
+    tuple[ModelName, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
+
+
+class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    describing: str = defaults.VISION_LANGUAGE
-    probing: str = defaults.VISION_LANGUAGE
+
+class Models(_Section):
+    """With no model for `mining`, the timeline miner runs."""
+
+    describing: ModelName = defaults.VISION_LANGUAGE
+    mining: ModelName | None = None
+    probing: ModelNames = Field(default=(defaults.VISION_LANGUAGE,), min_length=1)
+    judging: ModelName | None = None
     image_text: str = defaults.IMAGE_TEXT
+    sentences: str | None = None
+
+    @property
+    def judge(self) -> str | None:
+        return self.mining and (self.judging or self.mining)
+
+    @property
+    def guessers(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [*self.probing, self.judge])))
+
+    @property
+    def chatting(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.describing, self.mining, *self.guessers])))
+
+    @property
+    def hosted(self) -> list[str]:
+        return [name for name in self.chatting if provider_of(name) != "local"]
+
+    @property
+    def describes_freely(self) -> bool:
+        """SmolVLM2's descriptions are only fit to use once they are checked."""
+        small = provider_of(self.describing) == "local" and "smolvlm" in self.describing.lower()
+        return self.mining is not None and not small
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Questions(_Section):
+    language: str = Field(default="English", min_length=1)
+    per_family: int = Field(default=4, ge=1, le=20)
 
+
+class Settings(_Section):
     models: Models = Models()
+    questions: Questions = Questions()
+    hosted: dict[ModelName, Hosting] = {}
+    prompts: Path | None = None
+
+    def hosting(self, name: str) -> Hosting:
+        return self.hosted.get(name, Hosting())
+
+    @property
+    def sentences(self) -> str:
+        english = self.questions.language.casefold() in {"english", "en"}
+        return self.models.sentences or (defaults.SENTENCES if english else defaults.SENTENCES_IN_ANY_LANGUAGE)
+
+    @cached_property
+    def wording(self) -> "Wording":
+        from pipelines.mining.llm.wording import Wording
+
+        return Wording.read(self.prompts, self.questions.language)
+
+    def identity(self, *names: str | None) -> str:
+        """What of these models' settings changes their replies."""
+        hostings = [(name, self.hosting(name)) for name in names if name]
+        return fingerprint([(name, each.reasoning, each.reasoning_effort, each.media) for name, each in hostings])
 
 
-def read_settings(folder: Path) -> Settings:
+def read_settings(
+    folder: Path, llm: str | None = None, url: str | None = None, language: str | None = None
+) -> Settings:
+    """`llm` takes every role that the file does not give to another model, and always that of mining."""
     path = folder / "settings.toml"
     try:
-        return Settings.model_validate(tomllib.loads(read_text(path, limit_mb=1)) if path.exists() else {})
+        data = tomllib.loads(read_text(path, limit_mb=1)) if path.exists() else {}
+        settings = Settings.model_validate(data)
     except tomllib.TOMLDecodeError as error:
         raise ReelproofError(f"{path}: is not TOML ({error})") from error
     except ValidationError as error:
         raise ReelproofError(f"{path}: {explain(error)}") from error
+
+    data = settings.model_dump(exclude_unset=True) | {"prompts": folder / (settings.prompts or "prompts")}
+    try:
+        if llm is not None:
+            data["models"] = _roles(_model_name(llm), settings) | data.get("models", {}) | {"mining": llm}
+        if language is not None:
+            data["questions"] = data.get("questions", {}) | {"language": language}
+        settings = Settings.model_validate(data)
+        if url is not None:
+            names = (
+                [_model_name(llm)]
+                if llm
+                else [name for name in settings.models.hosted if provider_of(name) == "openai"]
+            )
+            if not set(names) & set(settings.models.hosted):
+                raise ValueError("--llm-url needs a hosted model, as in --llm openai:MODEL")
+            hosted = data.get("hosted", {})
+            settings = Settings.model_validate(
+                data | {"hosted": hosted | {name: hosted.get(name, {}) | {"url": url} for name in names}}
+            )
+    except ValueError as error:
+        raise ReelproofError(explain(error) if isinstance(error, ValidationError) else str(error)) from error
+    if settings.models.mining is None and settings.sentences == defaults.SENTENCES_IN_ANY_LANGUAGE:
+        raise ReelproofError("The timeline miner writes English only. For another language, name a model with --llm.")
+    return settings
+
+
+def _roles(llm: str, settings: Settings) -> dict[str, Any]:
+    """A model that takes no pictures leaves describing and probing to the default one."""
+    if provider_of(llm) == "local":
+        from transformers import AutoConfig
+
+        from inference.models.generic import sees
+        from inference.models.loading import pretrained
+
+        seeing = sees(pretrained(AutoConfig, llm))
+    else:
+        seeing = settings.hosting(llm).media != "none"
+    return {"describing": llm, "probing": llm} if seeing else {}

@@ -18,6 +18,8 @@ class Workspace:
                 f"There is no workspace in {folder}. Start one with `reelproof curate VIDEOS`, or name one with"
                 " --workspace."
             )
+        if self.folder.is_file():
+            raise ReelproofError(f"{folder} is a file. A workspace is a folder; name one with --workspace.")
         self.folder.mkdir(parents=True, exist_ok=True)
         self.engine = connect(database_url(self.folder, os.environ.get("REELPROOF_DATABASE_URL")))
         self._writing = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)

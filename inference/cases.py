@@ -46,6 +46,7 @@ class Shortcut(BaseModel):
     type: ShortcutType
     distractor: Index
     clip: TimeSpan | None = None
+    rationale: str | None = None
 
 
 class Provenance(BaseModel):
@@ -96,6 +97,10 @@ class Case(BaseModel):
         if self.option_spans is not None and len(self.option_spans) != count:
             raise ValueError(f"option_spans has {len(self.option_spans)} entries for {count} options")
         return self
+
+    @property
+    def key_text(self) -> str | None:
+        return self.options[self.answer] if self.options and self.answer is not None else self.answer_text
 
     def record(self) -> dict[str, Any]:
         """The case as JSON data, without the fields that it lacks."""

@@ -10,4 +10,12 @@ class VideoError(ReelproofError):
 
 
 class ModelError(ReelproofError):
-    """A model cannot be loaded. No video would fare better, so the run stops."""
+    """A model cannot be loaded, reached or paid for. No video would fare better, so the run stops."""
+
+
+class AwaitingBatch(Exception):
+    """A reply will come from a provider's batch. The work is to be started again once that is done."""
+
+
+class OverBudget(ModelError):
+    """The next call could take spending past the budget."""

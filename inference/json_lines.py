@@ -1,6 +1,7 @@
 """Reading records from a JSON Lines file, with each bad line named."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +54,12 @@ def read_records(paths: list[Path], kind: type[Record]) -> Records[Record]:
 
 def _values(path: Path) -> Iterator[tuple[str, str]]:
     text = read_text(path, LIMIT_MB)
+    if text.strip() and "{" not in text:
+        raise ReelproofError(f"{path}: is not JSON Lines. It needs one JSON object, in braces, on each line.")
     if not text.lstrip().startswith("["):
-        yield from ((f"line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+        yield from (
+            (f"line {number}", line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()
+        )
         return
     try:
         items: list[Any] = json.loads(text)
@@ -68,7 +73,13 @@ def explain(error: ValidationError) -> str:
     causes = []
     for each in error.errors():
         field, message = ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")
-        if each["type"] == "json_invalid":
+        if each["type"] == "missing":
+            message = "is missing"
+        elif each["type"] == "extra_forbidden":
+            message = "is not a known setting"
+        elif each["type"] == "tuple_type" and field.startswith("evidence"):
+            message = "must be a list of spans, as in [[40, 52.5]]"
+        elif each["type"] == "json_invalid":
             message = f"is not one whole JSON object ({message.replace('at line 1 ', 'at ')})"
         causes.append(f"{field}: {message}" if field else message)
     return "; ".join(causes[:3])

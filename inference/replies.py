@@ -25,7 +25,8 @@ _STATEMENTS = [
         rf"(?<!wrong )(?<!incorrect )(?<!another )(?<!other )\b{_NOUN}{_IS}\s*{_FILL}{_LETTER}",
         r"(?:答案[是为]?|选择?):? ?(?P<letter>(?-i:[A-H]))(?![a-z])",
         rf"{_LETTER}(?: \([^()\n]{{0,200}}\))? (?:is|would be|seems) {_FILL}(?:correct|right|best|answer)\b",
-        rf"(?<!not )(?<!n't )\b(?:choose|chose|pick|select|go with|say|it is|it's) {_FILL}{_LETTER}",
+        r"(?:\bI(?:'d|'ll| would| will)? (?:choose|chose|pick|select|go with|say)|\bit(?:'s| is| should be| must"
+        rf" be)) {_FILL}{_LETTER}",
     )
 ]
 _LEADING = re.compile(
@@ -33,8 +34,12 @@ _LEADING = re.compile(
 )
 _ANYWHERE = re.compile(_LETTER.replace("[a-h]", r"(?<=[(\[])[a-h]"), re.IGNORECASE | re.MULTILINE)
 _ANOTHER = re.compile(
-    r" ?(?:,|/|&|,? ?\b(?:or|and)\b) ?(?:option )?\(?[A-H]\)?(?= ?(?:[.,;/]|$|or\b|and\b))", re.MULTILINE
+    r" ?(?:,|/|&|,? ?\b(?:or|and)\b) ?(?:option )?\(?(?:[B-H]\b|A(?! (?!or\b|and\b|are\b)\w)\b)\)?"
+    r"(?! (?:is|are|was|seems) (?:not|wrong|incorrect|unlikely)\b)"
 )
+_CORRECTION = re.compile(r"\b(?:wait|actually|correction|on reflection|on second thoughts?)\b", re.IGNORECASE)
+_SUPPOSING = re.compile(r"\b(?:if|unless|might|could|suppose|otherwise)\b[^.!?\n]*$", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|without)\b|n't\b", re.IGNORECASE)
 _NOT_A_NOUN = re.compile(r" (?:is|was|because|since|as|and|or|but|which|given|based|seems|would|fits|matches)\b")
 _DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|\bneither|\bthan|\bcannot|\bout)(?: be)?(?: option)? $", re.IGNORECASE)
 _DENIED_AFTER = re.compile(r"[.:]? (?:is|seems) (?:not|wrong|incorrect|unlikely)\b|[.:]? (?:isn't|cannot|can't)\b")
@@ -47,9 +52,12 @@ def chosen_option(reply: str, options: Sequence[str]) -> int | None:
     if wordings.count(whole) == 1 and whole and not re.fullmatch("[a-h]", whole):
         return wordings.index(whole)
 
-    for statement in _STATEMENTS:
-        if found := list(_letters(statement, text)):
-            return None if _ANOTHER.match(text, found[-1].end()) else _index(found[-1], options)
+    # What a reply says after correcting itself outranks what it said before.
+    for part in (_CORRECTION.split(text)[-1], text):
+        for statement in _STATEMENTS:
+            stated = [each for each in _letters(statement, part) if not _SUPPOSING.search(part[: each.start()][-200:])]
+            if stated:
+                return None if _ANOTHER.match(part, stated[-1].end()) else _index(stated[-1], options)
 
     leading = list(_letters(_LEADING, text))
     if len({match["letter"].upper() for match in leading}) == 1:
@@ -58,15 +66,18 @@ def chosen_option(reply: str, options: Sequence[str]) -> int | None:
     # What follows "Reason:" argues; it does not choose.
     text = re.split(r"(?im)^(?:reason(?:ing)?|explanation):", text)[0]
     named = {index for match in _letters(_ANYWHERE, text) if (index := _index(match, options)) is not None}
-    quoted = _quoted(_words(text), wordings)
+    quoted = _quoted(text, wordings)
     meant = named & quoted or named | quoted
     return meant.pop() if len(meant) == 1 and len(leading) < 2 else None
 
 
+def without_thinking(reply: str) -> str:
+    return re.split(r"(?i)<think(?:ing)?>", re.split(r"(?i)</think(?:ing)?>", reply)[-1])[0]
+
+
 def _plain(reply: str) -> str:
     """The reply without its thinking, its markup, or runs of spaces."""
-    text = unicodedata.normalize("NFKC", re.split(r"(?i)</think(?:ing)?>", reply)[-1][-_LONGEST_REPLY:])
-    text = re.split(r"(?i)<think(?:ing)?>", text)[0]
+    text = unicodedata.normalize("NFKC", without_thinking(reply)[-_LONGEST_REPLY:])
     text = re.sub(r"(?i)<answer>|\\boxed\b", " Final answer: ", text)
     text = re.sub(r"\\(?:text|math)\w*|\\[()\[\]]|</?\w+>|```\w*|[*_`${}\"“”]|(?<!\w)'|'(?!\w)", "", text)
     return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
@@ -98,20 +109,23 @@ def _index(match: re.Match[str], options: Sequence[str]) -> int | None:
     return index if 0 <= index < len(options) else None
 
 
-def _quoted(words: str, wordings: Sequence[str]) -> set[int]:
-    """Options whose text the reply repeats and does not deny, unless only as part of a longer option."""
-    found, rest = set(), f" {words} "
-    for wording in sorted(
-        {wording for wording in wordings if len(wording) > 1 or wording.isdigit()}, key=len, reverse=True
-    ):
-        if re.search(rf"(?<! not)(?<! t)(?<! no) {re.escape(wording)} ", rest):
-            found |= {index for index, each in enumerate(wordings) if each == wording}
-        rest = rest.replace(f" {wording} ", " | ")
+def _quoted(text: str, wordings: Sequence[str]) -> set[int]:
+    """Options that a clause repeats without denying anything. One of a word or two must end the clause, and none counts
+    as part of a longer option."""
+    found = set()
+    for clause in re.split(r"[.;\n]|,(?= (?:not|but)\b)", text):
+        rest = f" {_words(clause)} |".replace(" or ", " | ")
+        for wording in sorted({each for each in wordings if len(each) > 1 or each.isdigit()}, key=len, reverse=True):
+            quote = f" {wording} " + ("" if len(wording.split()) > 2 else "|")
+            if quote in rest and len(_NEGATION.findall(clause)) == len(_NEGATION.findall(wording)):
+                found |= {index for index, each in enumerate(wordings) if each == wording}
+            rest = rest.replace(f" {wording} ", " _ ")
     return found
 
 
 _CLUE_LABEL = re.compile(r"\b(?:time[ _]?clues?|clues?|timestamps?)[\"'*_ ]{0,4}[:=]", re.IGNORECASE)
 _CLOCK = r"(\d{1,6}(?::\d\d){0,2}(?:\.\d+)?) ?(?:s(?:ec(?:ond)?s?)?\b)?"
+_MINUTES = re.compile(r"(?<![\w.])(\d{1,4}(?:\.\d+)?) ?m(?:in(?:ute)?s?)?(?![a-z])(?: ?(\d\d?(?:\.\d+)?) ?s\w*)?")
 _CLUE = re.compile(rf"\[{_CLOCK}, ?{_CLOCK}\](?=[,\]])|(?<![\w.]){_CLOCK}(?: ?(?:[~–—-]|to) ?{_CLOCK})?")
 
 
@@ -119,7 +133,15 @@ def time_clues(reply: str) -> list[Span]:
     """The times after a reply's last `Time Clues:` label. A moment is a span with equal ends."""
     *before, text = _CLUE_LABEL.split(unicodedata.normalize("NFKC", reply[-_LONGEST_REPLY:]))
     clues = []
-    for match in _CLUE.finditer(re.split(r"\n\W*[A-Za-z ]+:", text)[0]) if before else ():
-        times = [read_time(time) for time in match.groups() if time]
-        clues.append((min(times), max(times)))
+    for line in re.split(r"\n\W*[A-Za-z ]+:", text)[0].split("\n") if before else ():
+        # A list's numbering is no time, and nor is a number in the remark after a clue.
+        line = re.sub(r"^\s*\d+[.)] |(?<=[\ds])(?:: | - (?=[A-Za-z])).*|\([^()]*[A-Za-z]{4}[^()]*\)", "", line)
+        line = re.sub(r"\bbetween (\S+(?: s\w*)?) and ", r"\1~", _MINUTES.sub(_as_seconds, line))
+        for match in _CLUE.finditer(line):
+            times = [read_time(time) for time in match.groups() if time]
+            clues.append((min(times), max(times)))
     return clues
+
+
+def _as_seconds(match: re.Match[str]) -> str:
+    return f"{60 * float(match[1]) + float(match[2] or 0):g}s"

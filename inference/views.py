@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from inference.cases import LETTERS
+from inference.concurrently import for_each
 from inference.models.chat import ChatModel, Request
 from inference.prompts import ANSWER_START, build_prompt
 from inference.video.reader import Frame
@@ -18,11 +20,30 @@ class View:
     subtitles: str = ""
 
 
-def option_scores(model: ChatModel, question: str, options: Sequence[str], view: View) -> list[float]:
-    """Each option's mean probability over every rotation of the options, so that a taste for one letter cancels."""
+def option_scores(model: ChatModel, question: str, options: Sequence[str], views: Sequence[View]) -> list[list[float]]:
+    """For each view, each option's mean probability over every rotation of the options, so that a taste for one
+    letter cancels."""
     count = len(options)
-    prompts = [build_prompt(question, [*options[by:], *options[:by]], subtitles=view.subtitles) for by in range(count)]
-    rows = model.choose(
-        [Request(prompt, view.frames, view.duration, ANSWER_START) for prompt in prompts], LETTERS[:count]
-    )
-    return [sum(row[(option - by) % count] for by, row in enumerate(rows)) / count for option in range(count)]
+    requests = [
+        Request(
+            build_prompt(question, [*options[by:], *options[:by]], subtitles=view.subtitles),
+            view.frames,
+            view.duration,
+            ANSWER_START,
+        )
+        for view in views
+        for by in range(count)
+    ]
+    rows = model.choose(requests, LETTERS[:count])
+    return [
+        [sum(rows[first + by][(option - by) % count] for by in range(count)) / count for option in range(count)]
+        for first in range(0, len(rows), count)
+    ]
+
+
+def pooled_scores(
+    models: Sequence[ChatModel], question: str, options: Sequence[str], views: Sequence[View]
+) -> list[list[float]]:
+    """The mean of several models' scores."""
+    each = for_each(lambda model: option_scores(model, question, options, views), models, len(models))
+    return [[fmean(scores) for scores in zip(*view, strict=True)] for view in zip(*each, strict=True)]

@@ -56,7 +56,8 @@ def ingest(video: Video, archive: Path, progress: Progress = lambda _: None) -> 
                 after = math.ceil(end) if end >= video.duration else math.ceil(end - 0.5 - 1e-6)
                 if seconds := range(math.ceil(start - 0.5 - 1e-6), after):
                     image = video.display.picture(frame, scaler, FRAME_SIZE)
-                    full, small = _jpeg(image), _jpeg(image.reduce(math.ceil(max(image.size) / THUMBNAIL_SIZE)))
+                    thumbnail = image.reduce(math.ceil(max(image.size) / THUMBNAIL_SIZE))
+                    full, small = Frame(start, image).jpeg, Frame(start, thumbnail).jpeg
                     for second in seconds:
                         pictures[f"frames/{second}.jpg"], pictures[f"thumbnails/{second}.jpg"] = full, small
                 yield start, end, frame
@@ -73,9 +74,3 @@ def ingest(video: Video, archive: Path, progress: Progress = lambda _: None) -> 
 
     with ZipFile(archive, "w") as out:
         return shots_from(stretches(out), video.duration)
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=88)
-    return buffer.getvalue()

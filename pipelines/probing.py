@@ -11,7 +11,7 @@ from inference.models.chat import ChatModel
 from inference.spans import Span, spread
 from inference.subtitles import Cue
 from inference.video.reader import Video
-from inference.views import View, option_scores
+from inference.views import View, pooled_scores
 from pipelines.footage import Footage
 from pipelines.ingest import FRAME_SIZE
 from pipelines.salience import find_clip
@@ -76,40 +76,39 @@ def leader(scores: Sequence[float] | None) -> int | None:
     return scores.index(first) if first - second >= MARGIN else None
 
 
-def probe(case: Case, video: Video, footage: Footage, cues: Sequence[Cue], model: ChatModel) -> Probes:
+def probe(case: Case, video: Video, footage: Footage, cues: Sequence[Cue], models: Sequence[ChatModel]) -> Probes:
     """Score a multiple-choice case under all four views, and under the control for its salient clip."""
-    window = _inside([case.window or (0.0, video.duration)], video) or [(0.0, video.duration)]
+    window = (_inside([case.window] if case.window else [], video) or [(0.0, video.duration)])[0]
     evidence = _inside(case.evidence or (), video)
-
-    def scores(view: View) -> list[float]:
-        return option_scores(model, case.question, case.options or (), view)
-
-    def clip_scores(clip: Span | None) -> list[float] | None:
-        # A clip is shown as a video of its own: its place in the film would answer a question of order.
-        return scores(_watching(video, [clip], clip)) if clip else None
-
     proposed = _inside([case.shortcut.clip] if case.shortcut and case.shortcut.clip else [], video)
-    clip = proposed[0] if proposed else find_clip(footage, case.question, window, evidence)
+    clip = proposed[0] if proposed else find_clip(footage, case.question, [window], evidence)
     related = [*evidence, *([clip] if clip else []), *(span for spans in case.option_spans or () for span in spans)]
-    unrelated = find_clip(footage, case.question, window, related, alike=False) if clip else None
-    dialogue = _dialogue(cues, window[0], evidence)
-    return Probes(
-        question=scores(View()),
-        clip=clip,
-        salient=clip_scores(clip),
-        unrelated=clip_scores(unrelated),
-        evidence=scores(_watching(video, evidence, window[0])) if evidence else None,
-        subtitles=scores(View(subtitles=dialogue)) if dialogue else None,
-    )
+    unrelated = find_clip(footage, case.question, [window], related, alike=False) if clip else None
+    dialogue = _dialogue(cues, window, evidence)
+    possible = {
+        "question": View(),
+        # A clip is shown as a video of its own: its place in the film would answer a question of order.
+        "salient": _watching(video, [clip], clip) if clip else None,
+        "unrelated": _watching(video, [unrelated], unrelated) if unrelated else None,
+        "evidence": _watching(video, evidence, window) if evidence else None,
+        "subtitles": View(subtitles=dialogue) if dialogue else None,
+    }
+    views = {name: view for name, view in possible.items() if view}
+    scores = pooled_scores(models, case.question, case.options or (), list(views.values()))
+    return Probes(clip=clip, **dict(zip(views, scores, strict=True)))
 
 
 def with_found_shortcut(case: Case, probes: Probes) -> Case:
-    """A mined case with the shortcut that its probes found. With none, it is an ordinary question."""
-    key, shortcut = case.answer or 0, None
+    """A mined case with the shortcut that its probes found: its own if that is one of them, and none if they found
+    none."""
+    key, found = case.answer or 0, []
     if (lured := probes.lured_to(probes.salient, key)) is not None:
-        shortcut = Shortcut(type="visual", distractor=lured, clip=probes.clip)
-    elif (guessed := leader(probes.question)) is not None and guessed != key:
-        shortcut = Shortcut(type="linguistic", distractor=guessed)
+        found.append(Shortcut(type="visual", distractor=lured, clip=probes.clip))
+    if (guessed := leader(probes.question)) is not None and guessed != key:
+        found.append(Shortcut(type="linguistic", distractor=guessed))
+    own = case.shortcut
+    confirmed = own and any((each.type, each.distractor) == (own.type, own.distractor) for each in found)
+    shortcut = own if confirmed else next(iter(found), None)
     return case.changed("model", kind="smme" if shortcut else "qa", shortcut=shortcut)
 
 

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from curation_app.workspace import Workspace
 from pipelines.sample_film import story, write_film
 from tests.films import write_numbered
+from tests.services import KEY, Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -90,6 +91,15 @@ def film(tmp_path):
 @pytest.fixture
 def workspace(tmp_path):
     return Workspace(tmp_path / "workspace", create=True)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    for variable in ("OPENAI_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.setenv(variable, KEY)
+    with Server() as server:
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

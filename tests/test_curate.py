@@ -27,6 +27,7 @@ from pipelines.describing.descriptions import Timeline, describe
 from pipelines.events import Event
 from pipelines.footage import Footage
 from pipelines.ingest import SampledFrames
+from pipelines.mining.candidates import Source
 from pipelines.mining.timeline import mine
 from pipelines.sample_film import Scene, story, write_film
 from pipelines.shots import Shot
@@ -155,7 +156,7 @@ def described(curated):
 def test_neither_position_nor_length_gives_the_key_away(described, content, left_out):
     footage, timeline = described
     fewer = replace(timeline, descriptions=[each for each in timeline.descriptions if each.event not in left_out])
-    candidates = mine(footage, fewer, "a.mp4", content.hex(), [])
+    candidates = mine(footage, fewer, Source("a.mp4", content.hex()))
     cases = [each.case for each in candidates if not each.dropped]
     assert len({each.case.id for each in candidates}) == len(candidates)
     assert len({case.question for case in cases}) == len(cases)
@@ -187,7 +188,7 @@ def test_an_event_that_recurs_is_not_used(described):
 
 def test_mining_again_drops_what_it_no_longer_makes(curated, described, tmp_path):
     workspace = Workspace(shutil.copytree(curated / "workspace", tmp_path / "workspace"))
-    candidates = mine(*described, "a.mp4", "0" * 64, [])[:2]
+    candidates = mine(*described, Source("a.mp4", "0" * 64))[:2]
     with workspace.write() as session:
         before = session.scalar(select(func.count(CaseRow.id)))
         store_mined(session, 1, candidates)

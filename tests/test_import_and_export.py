@@ -49,18 +49,28 @@ def test_bad_rows_are_listed_and_doubtful_ones_only_flagged(workspace, film, tmp
 def test_importing_twice_adds_nothing_and_overwrites_nothing(workspace, film, tmp_path):
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
     again = import_cases(workspace, tmp_path / "cases.jsonl")
-    other = import_cases(workspace, write_lines(tmp_path / "other.jsonl", [case_record(answer=1)]))
+    other = import_cases(
+        workspace, write_lines(tmp_path / "other.jsonl", [case_record(question="Who?", options=list("abc"))])
+    )
     assert (again.added, again.known, other.added, other.known) == (0, 1, 0, 0)
     assert "another case with the id 'c1'" in other.problems[0]
+
+
+def test_a_typo_is_flagged_and_importing_the_mended_file_corrects_it(workspace, film, tmp_path):
+    report = import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(answer=None, anwser=2)]))
+    assert set(report.flagged) == {"it has no answer", "a field's name looks misspelt"}
+    assert import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()])).corrected == 1
+    [case] = read_lines(export(workspace, "v1", tmp_path / "v1", draft=True).folder / "test.jsonl")
+    assert (case["answer"], "anwser" in case) == (2, False)
 
 
 def test_a_missing_video_can_be_added_later(workspace, film, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     report = import_cases(workspace, write_lines(tmp_path / "elsewhere" / "cases.jsonl", [case_record()]))
-    assert (report.flagged, funnel(workspace).without_video) == ({NO_VIDEO: ["c1"]}, 1)
+    assert (report.flagged, funnel(workspace).missing_videos) == ({NO_VIDEO: ["c1"]}, {"film.mp4": 1})
     add_video(workspace, film)
     link_waiting_cases(workspace)
-    assert funnel(workspace).without_video == 0
+    assert funnel(workspace).missing_videos == {}
 
 
 def test_a_release_holds_checksums_and_no_path_of_this_machine(workspace, film, tmp_path):

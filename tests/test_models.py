@@ -9,7 +9,7 @@ from transformers.video_utils import VideoMetadata
 
 from inference.errors import ModelError, ReelproofError
 from inference.models.cached import CachedChat
-from inference.models.chat import Request, load_chat_model
+from inference.models.chat import Reply, Request, load_chat_model
 from inference.models.local import LocalChat
 from inference.models.smolvlm import SmolVLM
 from inference.prompts import build_prompt
@@ -55,7 +55,7 @@ def test_a_video_reply_equals_the_model_s_own(chat, frames):
     )
     expected = processor.decode(own.sequences[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
     request = Request(question, frames, 75)
-    assert chat.reply([request], 12) == [expected]
+    assert chat.reply([request], 12) == [Reply(expected)]
     letters = [chat.backbone.tokens(f" {letter}")[0] for letter in "ABT"]
     assert chat.choose([request], "ABT")[0] == pytest.approx(own.logits[0][0, letters].softmax(0).tolist(), abs=1e-3)
 
@@ -74,10 +74,10 @@ def test_batching_and_shared_prefixes_change_nothing(chat, frames):
 
 def test_scores_follow_their_options_through_a_rotation(chat, frames):
     view = View(frames[:1], 6)
-    scores = option_scores(chat, "What is shown?", OPTIONS, view)
+    _, scores = option_scores(chat, "What is shown?", OPTIONS, [View(), view])
     assert scores[1] > 0.5
     assert sum(scores) == pytest.approx(1)
-    assert option_scores(chat, "What is shown?", [*OPTIONS[1:], OPTIONS[0]], view) == pytest.approx(
+    assert option_scores(chat, "What is shown?", [*OPTIONS[1:], OPTIONS[0]], [view])[0] == pytest.approx(
         [*scores[1:], scores[0]], abs=1e-4
     )
 

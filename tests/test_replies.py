@@ -64,6 +64,19 @@ OPTIONS = ["A man opens the door", "He leaves", "He leaves by train", "The red o
         ("答案是B", "B"),
         ("Ｃ", "C"),
         ("", None),
+        ("The answer is C. If it had been a door, the answer would be A.", "C"),
+        ("C\n\nMany would choose A because of the door.", "C"),
+        ("C. By train. One might pick A, but the door stays shut.", "C"),
+        ("The answer is A. Wait, no. It should be C.", "C"),
+        ("Answer: B\nWait, looking again, the answer is C.", "C"),
+        ("Answer: B\nReason: He does not wait. He actually leaves.", "B"),
+        ("Answer: B and C are both correct", None),
+        ("Answer: B or C depending on the frame", None),
+        ("The answer is B, and C is wrong.", "B"),
+        ("The answer is B, A man stays behind.", "B"),
+        ("The box does not hold the red one.", None),
+        ("He leaves no trace that lets me answer.", None),
+        ("The red one, not he leaves.", "D"),
     ],
 )
 def test_the_option_meant_is_read(reply, meant):
@@ -96,6 +109,10 @@ def test_any_reply_gives_an_option_or_none(reply, options):
         ("Clues: [12, 40]", [(12, 12), (40, 40)]),
         ("Time Clues: ['5s']\nReason: 2 doors", [(5, 5)]),
         ("Answer: B, at 12s", []),
+        ("Time Clues: ['1m20s', '2 min']", [(80, 80), (120, 120)]),
+        ("Time Clues:\n1. 12s\n2. 40s~55s", [(12, 12), (40, 55)]),
+        ("Time Clues:\n- 40s-55s: 3 men leave\n- 70s (2 more come)", [(40, 55), (70, 70)]),
+        ("Time Clues: between 40 and 55 seconds", [(40, 55)]),
     ],
 )
 def test_time_clues_are_read(reply, clues):

@@ -6,7 +6,7 @@ import threading
 
 import typer
 
-from curation_app.cli import curating, evaluating, inspecting, releasing, status
+from curation_app.cli import curating, evaluating, inspecting, mining, releasing, status
 from inference.errors import ReelproofError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (curating.curate, curating.add, curating.mine, curating.review, status.status):
+for command in (curating.curate, curating.add, curating.mine, curating.review, status.status, mining.prompts):
     app.command()(command)
 app.command("import")(releasing.import_)
 app.command()(releasing.export)

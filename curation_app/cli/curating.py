@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from curation_app.cli.mining import Batch, Budget, DryRun, Language, Llm, LlmUrl, Mining
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
 from curation_app.cli.output import note, plural, print_json
-from curation_app.cli.status import print_status
 from inference.errors import ReelproofError
 
 if TYPE_CHECKING:
-    from curation_app.jobs.plan import Goal
     from curation_app.library import Added
     from curation_app.review.launch import ReviewServer
     from curation_app.workspace import Workspace
@@ -42,6 +41,12 @@ def curate(
         bool, typer.Option("--sample", help="Draw a short film with a known story, and curate that.")
     ] = False,
     kind: KindOption = Kind.SMME,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    language: Language = None,
+    budget: Budget = None,
+    batch: Batch = False,
+    dry_run: DryRun = False,
     serve: Annotated[bool, typer.Option("--review/--no-review", help="Serve review during and after mining.")] = True,
     host: Host = "127.0.0.1",
     port: Port = 8501,
@@ -51,16 +56,21 @@ def curate(
 ) -> None:
     """Add videos, mine them, and serve review while mining goes on."""
     from curation_app.review.launch import free_port
+    from curation_app.settings import read_settings
 
     if not paths and not sample:
         raise ReelproofError(
             "Name the videos to curate, or a folder of them. To try Reelproof without any, add --sample."
         )
-    if serve:
+    mining = Mining(read_settings(workspace, llm, llm_url, language), budget, batch)
+    if serve and not dry_run:
         free_port(host, port)
     opened, _ = _add([*(paths or []), *([_sample_film(workspace)] if sample else [])], workspace)
+    if dry_run:
+        mining.estimate(opened, as_json)
+        return
     with _serving(opened, host, port, reviewer) if serve else nullcontext() as server:
-        _mine(opened, as_json)
+        mining.mine(opened, as_json)
         if server:
             note(f"Mining is done. Review is at {server.url} until you press Ctrl-C.", "bold")
             _wait(server)
@@ -79,11 +89,23 @@ def add(paths: Paths, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: A
         )
 
 
-def mine(kind: KindOption = Kind.SMME, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+def mine(
+    kind: KindOption = Kind.SMME,
+    llm: Llm = None,
+    llm_url: LlmUrl = None,
+    language: Language = None,
+    budget: Budget = None,
+    batch: Batch = False,
+    dry_run: DryRun = False,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
     """Mine and probe the workspace's videos. After an interruption it goes on where it stopped."""
+    from curation_app.settings import read_settings
     from curation_app.workspace import Workspace
 
-    _mine(Workspace(workspace), as_json)
+    opened, mining = Workspace(workspace), Mining(read_settings(workspace, llm, llm_url, language), budget, batch)
+    (mining.estimate if dry_run else mining.mine)(opened, as_json)
 
 
 def review(
@@ -93,11 +115,12 @@ def review(
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Serve the review page until Ctrl-C."""
+    from curation_app.settings import Settings
     from curation_app.workspace import Workspace
 
     opened = Workspace(workspace)
     with _serving(opened, host, port, reviewer) as server:
-        _run_jobs(opened, "review")
+        Mining(Settings()).run(opened, "review")
         _wait(server)
 
 
@@ -134,28 +157,6 @@ def _add(paths: list[Path], folder: Path) -> tuple["Workspace", list["Added"]]:
         raise ReelproofError("None of these files is a video that can be read.")
     note(f"Added {plural(new, 'video')}" + (f"; {usable - new} already known." if usable > new else "."))
     return workspace, added
-
-
-def _run_jobs(workspace: "Workspace", goal: "Goal") -> int:
-    from curation_app.cli.progress import job_progress
-    from curation_app.jobs.runner import run_jobs
-
-    try:
-        with job_progress() as progress:
-            return run_jobs(workspace, goal, progress)
-    except KeyboardInterrupt:
-        note("Stopped. The same command goes on from here.")
-        raise
-
-
-def _mine(workspace: "Workspace", as_json: bool) -> None:
-    from curation_app.funnel import funnel
-
-    failed = _run_jobs(workspace, "mine")
-    state = funnel(workspace)
-    print_status(state, as_json)
-    if failed and failed == state.videos:
-        raise ReelproofError("No video could be mined.")
 
 
 @contextmanager

@@ -31,7 +31,12 @@ def print_table(
 
     table = Table(box=None, pad_edge=False, show_header=any(headings))
     for column, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if column in text_columns else "right", overflow="fold")
+        table.add_column(
+            heading,
+            justify="left" if column in text_columns else "right",
+            overflow="fold",
+            no_wrap=column not in text_columns,
+        )
     for row in rows:
         table.add_row(*map(str, row))
     console().print(table)
@@ -39,3 +44,7 @@ def print_table(
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"

@@ -45,35 +45,43 @@ class JobProgress:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._costs: dict[Task, float] = {}
+        self._shares: dict[Task, float] = {}
+        self._started: dict[Task, float] = {}
         self._done = 0.0
 
     def planned(self, tasks: list[Task]) -> None:
         self._costs = {task: task.duration * _STAGES[task.stage][1] for task in tasks}
         self._total, self._began = sum(self._costs.values()), time.monotonic()
-        self._stage_began = self._began
         self._all = self._progress.add_task("All videos", total=self._total, left="")
         self._stage = self._progress.add_task("Starting", total=1, left="")
 
     def advanced(self, task: Task, share: float) -> None:
         self._progress.update(self._stage, completed=share, description=f"{task.name}: {_STAGES[task.stage][0]}")
-        done = self._done + share * self._costs.get(task, 0)
+        self._shares = self._shares | {task: share}
+        self._started.setdefault(task, time.monotonic())
+        done = self._done + sum(part * self._costs.get(each, 0) for each, part in self._shares.items())
         self._progress.update(self._all, completed=done, left=self._left(done))
 
-    def finished(self, task: Task, failure: str | None) -> None:
+    def remark(self, text: str) -> None:
+        note(text, "yellow")
+
+    def finished(self, task: Task, failure: str | None, left: list[Task]) -> None:
+        began = self._started.pop(task, time.monotonic())
+        self._shares = {each: part for each, part in self._shares.items() if each != task}
         self._done += self._costs.pop(task, 0)
+        unneeded = [each for each in self._costs if each.video_id == task.video_id and each not in left]
+        self._total -= sum(self._costs.pop(each) for each in unneeded)
+        self._progress.update(self._all, total=self._total)
         if failure:
-            self._total -= sum(self._costs.pop(each) for each in list(self._costs) if each.video_id == task.video_id)
-            self._progress.update(self._all, total=self._total)
             note(f"Failed: {failure}", "red")
         elif self._progress.disable:
-            took, left = (
-                clock(time.monotonic() - self._stage_began),
+            took, estimate = (
+                clock(time.monotonic() - began),
                 f"; {self._left(self._done)}" if self._costs else "",
             )
-            note(f"{task.name}: {_STAGES[task.stage][0]} took {took}{left}")
-        elif task.stage == "probe":
-            note(f"{task.name}: mined")
-        self._stage_began = time.monotonic()
+            note(f"{task.name}: {_STAGES[task.stage][0]} took {took}{estimate}")
+        elif not left:
+            note(f"{task.name}: done")
 
     def _left(self, done: float) -> str:
         """The usual costs, scaled by how this machine has fared against them so far."""

@@ -35,12 +35,12 @@ def import_(
     if as_json:
         print_json(asdict(report))
     else:
-        counts = {"already known": report.known, "with a problem": len(report.problems)}
+        counts = {"corrected": report.corrected, "already known": report.known, "with a problem": len(report.problems)}
         print(
             "; ".join([f"Imported {plural(report.added, 'case')}", *(f"{n} {what}" for what, n in counts.items() if n)])
             + "."
         )
-    if not report.added and not report.known:
+    if not report.added + report.known + report.corrected:
         raise typer.Exit(1)
 
 

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
-from curation_app.cli.output import print_json, print_table
+from curation_app.cli.output import dollars, print_json, print_table
 from inference.spans import clock
 
 if TYPE_CHECKING:
-    from curation_app.funnel import Funnel
+    from curation_app.funnel import Cost, Funnel
 
 _KINDS = {"smme": "with a shortcut (smme)", "qa": "ordinary questions (qa)", "glvc": "with timed clues (glvc)"}
 
@@ -34,6 +34,15 @@ def print_status(state: "Funnel", as_json: bool) -> None:
             for name, each in state.findings.items()
         ]
         print_table(("Probe finding", "Cases", "Rate", "Control", ""), rows, text_columns=(0, 4))
+    lists = {
+        "No candidates, since too few of their events could be described or asked about": state.fruitless_videos,
+        "Videos that imported cases wait for": list(state.missing_videos),
+    }
+    for heading, names in lists.items():
+        if names:
+            print(f"\n{heading}: {', '.join(names[:8])}" + (f" and {len(names) - 8} more" if len(names) > 8 else ""))
+    if state.cost.calls:
+        print(f"\n{_cost(state.cost)}")
     if state.failures:
         print("\nFailures")
         for failure in state.failures:
@@ -49,13 +58,30 @@ def _funnel_rows(state: "Funnel") -> Iterator[tuple[str, int, str]]:
     yield from parts(state.unused_events, "not used: ")
     yield "Candidates", state.candidates, ""
     yield from parts({_KINDS[kind]: count for kind, count in state.kinds.items()})
-    yield from parts({"not probed yet": state.unprobed, "whose video was not found": state.without_video})
+    yield from parts(
+        {"not probed yet": state.unprobed, "whose video was not found": sum(state.missing_videos.values())}
+    )
+    yield from parts(state.unusable_replies, "requests for questions failed: ")
     yield "Dropped", state.dropped, ""
     yield from parts(state.dropped_because)
     yield "Reviewed", state.reviewed, f"{state.to_review} to go"
     yield from parts(state.rejected_because, "rejected: ")
     yield from parts({"waiting for a curator": state.disputed})
     yield "Accepted", state.accepted, ""
+
+
+def _cost(cost: "Cost") -> str:
+    parts = [f"Hosted models: {cost.calls:,} calls, {cost.input_tokens:,} tokens in and {cost.output_tokens:,} out."]
+    if cost.dollars is None:
+        parts.append(f"The cost is unknown, since there is no price for {', '.join(cost.unpriced_models)}.")
+    else:
+        each = (
+            "" if cost.per_accepted_case is None else f", or {dollars(cost.per_accepted_case)} for each accepted case"
+        )
+        parts.append(f"They cost {dollars(cost.dollars)}{each}.")
+    if cost.unconfirmed_calls:
+        parts.append(f"Calls under way or cut short, counted at the most that they can cost: {cost.unconfirmed_calls}.")
+    return "\n".join(parts)
 
 
 def _percent(rate: float | None) -> str:

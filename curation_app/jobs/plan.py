@@ -1,5 +1,6 @@
 """Which stages a workspace still lacks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,13 +37,29 @@ def stage_keys(sha256: str, settings: Settings) -> dict[Stage, str]:
     chain: dict[Stage, object] = {
         "ingest": None,
         "embed": models.image_text,
-        "describe": models.describing,
+        "describe": [settings.identity(models.describing)],
         "mine": None,
-        "probe": models.probing,
+        "probe": settings.identity(*models.probing),
     }
+    if models.describes_freely:
+        chain["describe"] = [chain["describe"], settings.wording.system, settings.wording.texts["describe.txt"]]
+    if models.mining:
+        crew = settings.identity(models.mining, models.judge, *models.guessers)
+        chain["mine"] = [crew, settings.wording.texts, settings.questions.model_dump(), settings.sentences]
     for stage, setting in chain.items():
         keys[stage] = before = fingerprint(stage, VERSIONS[stage], setting, before)
     return keys
+
+
+def runs_elsewhere(stage: Stage, settings: Settings) -> bool:
+    """Whether a stage only waits for hosted models, and so leaves the processor to another."""
+    models = settings.models
+    needed: dict[Stage, Sequence[str | None]] = {
+        "describe": [models.describing],
+        "mine": [models.mining, *models.guessers],
+        "probe": models.probing,
+    }
+    return stage in needed and set(needed[stage]) <= set(models.hosted)
 
 
 def file_name(stage: Stage, key: str) -> str:
@@ -70,8 +87,10 @@ def _missing(workspace: Workspace, session: Session, video: VideoRow, settings: 
 
     stages: list[Stage] = []
     if goal == "mine":
-        mining: list[Stage] = ["describe", "mine"] if video.to_mine else []
-        stages = [stage for stage in mining if lacks(stage)]
+        # Leaving out --llm is no request to replace what it made.
+        kept = (video.funnel or {}).get("miner") == "llm" and settings.models.mining is None
+        if video.to_mine and not kept:
+            stages = ["describe", "mine"] if lacks("describe") else ["mine"] if lacks("mine") else []
         if stages or unprobed(session, video.id):
             stages = [*(stage for stage in ("ingest", "embed") if lacks(stage)), *stages, "probe"]
     # Review needs a picture that plays, and thumbnails for its timeline.
@@ -79,5 +98,5 @@ def _missing(workspace: Workspace, session: Session, video: VideoRow, settings: 
     if has_cases and "ingest" not in stages and lacks("ingest"):
         stages.insert(0, "ingest")
     if video.playback != "source" and lacks("playable") and (has_cases or "mine" in stages):
-        stages.insert(stages.index("probe") if "probe" in stages else 0, "playable")
+        stages.insert(len(stages) - ("probe" in stages), "playable")
     return [Task(video.id, video.name, video.duration, stage, keys[stage]) for stage in stages]

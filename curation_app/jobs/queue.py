@@ -13,12 +13,13 @@ from curation_app.jobs.plan import Task
 from curation_app.jobs.workers import Worker
 from curation_app.workspace import Workspace
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05
 # Fixed, or an upgrade would strand queued work.
 _APPLICATION_VERSION = "1"
 
 Outcome = dict[str, str]
-"""Empty if all went well; else `failed` or `fatal` with the cause, or `stopped` if the stage is to be planned again."""
+"""`done`, with a remark or none; `failed` or `fatal`, with the cause; `waiting` for a batch; or `stopped`, if the
+stage is to be planned again."""
 
 
 class StageQueue:
@@ -35,9 +36,9 @@ class StageQueue:
 
         self._workflow = workflow
 
-    def launch(self) -> None:
+    def launch(self, lanes: int) -> None:
         DBOS.launch()
-        self._queue = DBOS.register_queue("stages", worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+        self._queue = DBOS.register_queue("stages", worker_concurrency=lanes, polling_interval_sec=POLL_SECONDS)
 
     def submit(self, task: Task) -> WorkflowHandle[Outcome] | None:
         """None if the video is already being worked on."""
@@ -53,7 +54,7 @@ class StageQueue:
 
 
 @contextmanager
-def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome]) -> Iterator[StageQueue]:
+def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome], lanes: int) -> Iterator[StageQueue]:
     url, worker = workspace.engine.url, Worker(workspace)
     if url.get_backend_name() == "sqlite":
         url = URL.create("sqlite", database=str(workspace.folder / "jobs.sqlite"))
@@ -72,7 +73,7 @@ def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome]) -> Ite
         queue = StageQueue(worker, execute)
         with FileLock(workspace.folder / "jobs.lock"):
             worker.beat()
-            queue.launch()
+            queue.launch(lanes)
         worker.free_orphans()
         yield queue
     finally:

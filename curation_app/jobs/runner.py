@@ -3,128 +3,148 @@
 import errno
 import threading
 import time
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
-from sqlalchemy import Delete, delete
+from dbos import WorkflowHandle
 
-from curation_app.jobs.plan import Goal, Task, plan
-from curation_app.library import cause_of, file_of
-from curation_app.settings import Settings, read_settings
-from curation_app.store.tables import FailureRow, VideoRow
+from curation_app.jobs.failures import clear_failure, record_failure, record_unanswered
+from curation_app.jobs.models import Models, Spending
+from curation_app.jobs.plan import Goal, Task, plan, runs_elsewhere
+from curation_app.jobs.queue import POLL_SECONDS, Outcome, StageQueue, stage_queue
+from curation_app.jobs.stages import StageRun
+from curation_app.settings import Settings
 from curation_app.workspace import Workspace
-from inference.errors import ModelError, ReelproofError
+from inference.errors import AwaitingBatch, ModelError, ReelproofError
 
-if TYPE_CHECKING:
-    from curation_app.jobs.queue import Outcome, StageQueue
-    from curation_app.jobs.stages import Loaders
+# One video's calls come in waves. Several videos at once fill the gaps between them.
+_HOSTED_VIDEOS = 8
+_FIRST_WAIT, _LONGEST_WAIT = 0.5, 60.0
 
 
 class Watcher(Protocol):
-    """Told how the work goes. `advanced` is called from another thread."""
+    """Told how the work goes. `advanced` is called from other threads."""
 
     def planned(self, tasks: list[Task]) -> None: ...
 
     def advanced(self, task: Task, share: float) -> None: ...
 
-    def finished(self, task: Task, failure: str | None) -> None: ...
+    def finished(self, task: Task, failure: str | None, left: list[Task]) -> None:
+        """`left` is what that video still needs."""
+
+    def remark(self, text: str) -> None: ...
 
 
 class _Stopped(Exception):
     """The run is over, and the stage under way gives up."""
 
 
-def run_jobs(workspace: Workspace, goal: Goal, watcher: Watcher, loaders: "Loaders | None" = None) -> int:
-    """Returns how many videos failed; the others finish. With nothing to do, neither DBOS nor a model is loaded."""
-    settings = read_settings(workspace.folder)
-    tasks = plan(workspace, settings, goal)
-    if not tasks:
-        return 0
+@dataclass
+class _Turn:
+    """Where a video stands: its next task, that task's workflow, and how long it has waited for a batch."""
 
-    from curation_app.jobs.queue import stage_queue
-    from curation_app.jobs.stages import Loaders
+    task: Task
+    workflow: WorkflowHandle[Outcome] | None = None
+    not_before: float = 0.0
+    waited: float = 0.0
 
+
+def run_jobs(
+    workspace: Workspace, settings: Settings, goal: Goal, tasks: list[Task], watcher: Watcher, spending: Spending
+) -> int:
+    """Work on the videos of the planned `tasks`. Returns how many failed; the others finish."""
+    models = Models(workspace, settings, spending)
     watcher.planned(tasks)
-    run = _Run(workspace, settings, goal, watcher, loaders or Loaders())
-    with stage_queue(workspace, run.execute) as queue:
+    run = _Run(workspace, settings, goal, watcher, models)
+    with stage_queue(workspace, run.execute, 1 + _HOSTED_VIDEOS * bool(settings.models.hosted)) as queue:
         try:
-            return run.drive(queue, list(dict.fromkeys(task.video_id for task in tasks)))
+            return run.drive(queue, tasks)
         finally:
             run.stopped.set()
+            models.close()
 
 
 class _Run:
-    def __init__(
-        self, workspace: Workspace, settings: Settings, goal: Goal, watcher: Watcher, loaders: "Loaders"
-    ) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, goal: Goal, watcher: Watcher, models: Models) -> None:
         self._workspace, self._settings, self._goal = workspace, settings, goal
-        self._watcher, self._loaders = watcher, loaders
+        self._watcher, self._models = watcher, models
+        self._turns: dict[int, _Turn] = {}
+        self._failed = 0
         self.stopped = threading.Event()
 
-    def drive(self, queue: "StageQueue", videos: list[int]) -> int:
-        """Finish one video before starting the next, passing over those that another process is working on."""
-        from curation_app.jobs.queue import POLL_SECONDS
-
-        failed = 0
-        while videos:
+    def drive(self, queue: StageQueue, tasks: list[Task]) -> int:
+        """Earlier videos go first, so that review can begin. Those that another process works on are passed over."""
+        for task in tasks:
+            self._turns.setdefault(task.video_id, _Turn(task))
+        elsewhere = {task.stage for task in tasks if runs_elsewhere(task.stage, self._settings)}
+        while self._turns:
             queue.tend()
-            tasks = plan(self._workspace, self._settings, self._goal, videos[0])
-            if not tasks:
-                videos.pop(0)
-            elif (workflow := queue.submit(tasks[0])) is None:
-                videos.append(videos.pop(0))
-                time.sleep(POLL_SECONDS)
-            else:
-                while (status := workflow.get_status()).status in {"ENQUEUED", "PENDING"}:
-                    queue.tend()
-                    time.sleep(POLL_SECONDS)
-                outcome = {"stopped": ""} if status.status == "CANCELLED" else workflow.get_result()
-                if "fatal" in outcome:
-                    raise ReelproofError(outcome["fatal"])
-                if "stopped" not in outcome:
-                    self._watcher.finished(tasks[0], outcome.get("failed"))
-                if "failed" in outcome:
-                    failed += 1
-                    videos.pop(0)
-        return failed
+            free = {False: 1, True: _HOSTED_VIDEOS}
+            for turn in [turn for turn in self._turns.values() if turn.workflow]:
+                if not self._ended(turn):
+                    free[turn.task.stage in elsewhere] -= 1
+            for turn in self._turns.values():
+                if not turn.workflow and free[turn.task.stage in elsewhere] > 0 and turn.not_before <= time.monotonic():
+                    turn.workflow = queue.submit(turn.task)
+                    free[turn.task.stage in elsewhere] -= turn.workflow is not None
+                    turn.not_before = time.monotonic() + _FIRST_WAIT
+            time.sleep(POLL_SECONDS)
+        return self._failed
 
-    def execute(self, task: Task) -> "Outcome":
-        from curation_app.jobs.stages import StageRun
+    def _ended(self, turn: _Turn) -> bool:
+        assert turn.workflow
+        if (status := turn.workflow.get_status().status) in {"ENQUEUED", "PENDING"}:
+            return False
+        [(how, text)] = ({"stopped": ""} if status == "CANCELLED" else turn.workflow.get_result()).items()
+        task, turn.workflow = turn.task, None
+        if how == "fatal":
+            raise ReelproofError(text)
+        if how == "waiting":
+            if not turn.waited:
+                self._watcher.remark(f"{task.name}: waiting for a batch, which may take a day. Ctrl-C loses nothing.")
+            wait = min(_LONGEST_WAIT, max(_FIRST_WAIT, turn.waited / 4))
+            turn.not_before, turn.waited = time.monotonic() + wait, turn.waited + wait
+            return True
+        left = [] if how == "failed" else self._plan(task)
+        if how != "stopped":
+            self._watcher.finished(task, text if how == "failed" else None, left)
+        if how == "done" and text:
+            self._watcher.remark(text)
+        self._failed += how == "failed"
+        if left:
+            self._turns[task.video_id] = _Turn(left[0])
+        else:
+            del self._turns[task.video_id]
+        return True
 
+    def _plan(self, task: Task) -> list[Task]:
+        return plan(self._workspace, self._settings, self._goal, task.video_id)
+
+    def execute(self, task: Task) -> Outcome:
         def progress(share: float) -> None:
             if self.stopped.is_set():
                 raise _Stopped
             self._watcher.advanced(task, share)
 
         # Another process may have queued this, long ago or under other settings.
-        if task not in plan(self._workspace, self._settings, "mine", task.video_id):
+        if task not in self._plan(task)[:1]:
             return {"stopped": ""}
         try:
             progress(0.0)
-            StageRun(self._workspace, self._settings, self._loaders, task, progress).run()
-        except _Stopped:
-            return {"stopped": ""}
-        except ModelError as error:
-            return {"fatal": str(error)}
+            clear_failure(self._workspace, task)
+            unanswered = StageRun(self._workspace, self._settings, self._models, task, progress).run()
+        except AwaitingBatch:
+            return {"waiting": ""}
         except Exception as error:
-            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-                return {"fatal": f"The disk that holds {self._workspace.folder} is full. Make room and run this again."}
-            return {"failed": self._record(task, error)}
-        with self._workspace.write() as session:
-            session.execute(_earlier_failure(task))
-        return {}
+            return self._outcome_of(task, error)
+        return {"done": record_unanswered(self._workspace, task, unanswered) if unanswered else ""}
 
-    def _record(self, task: Task, error: Exception) -> str:
-        with self._workspace.write() as session:
-            video = session.get_one(VideoRow, task.video_id)
-            path = file_of(video)
-            cause = cause_of(error, path) if path and isinstance(error, ReelproofError) else str(error)
-            if not isinstance(error, ReelproofError):
-                cause = f"{type(error).__name__}: {cause}"
-            name = str(path) if path else next((location.path for location in video.locations), video.name)
-            session.execute(_earlier_failure(task))
-            session.merge(FailureRow(path=name, stage=task.stage, video_id=video.id, cause=cause))
-        return f"{name}: {cause}"
-
-
-def _earlier_failure(task: Task) -> Delete:
-    return delete(FailureRow).where(FailureRow.video_id == task.video_id, FailureRow.stage != "subtitles")
+    def _outcome_of(self, task: Task, error: Exception) -> Outcome:
+        if self.stopped.is_set():
+            return {"stopped": ""}
+        if isinstance(error, ModelError):
+            return {"fatal": str(error)}
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return {"fatal": f"The disk that holds {self._workspace.folder} is full. Make room and run this again."}
+        cause = str(error) if isinstance(error, ReelproofError) else f"{type(error).__name__}: {error}"
+        return {"failed": record_failure(self._workspace, task, cause)}

@@ -84,6 +84,8 @@ class ResultRow(Table):
     stage: Mapped[str]
     value: Mapped[Json]
     seconds: Mapped[float]
+    complete: Mapped[bool] = mapped_column(default=True)
+    """False if some of its calls got no reply. The next run does the stage again, and asks only those."""
 
 
 class ReplyRow(Table):
@@ -94,6 +96,36 @@ class ReplyRow(Table):
     key: Mapped[str] = mapped_column(primary_key=True)
     video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), index=True)
     value: Mapped[list[Any]]
+
+
+class CallRow(Table):
+    """A call to a hosted model. Until it is `settled` by the provider's counts, it stands at the most that it can cost.
+    `dollars` is null where the price is not known."""
+
+    __tablename__ = "calls"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"))
+    model: Mapped[str]
+    batch: Mapped[bool]
+    settled: Mapped[bool]
+    input_tokens: Mapped[int]
+    output_tokens: Mapped[int]
+    audio_tokens: Mapped[int]
+    dollars: Mapped[float | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class BatchRow(Table):
+    """A provider's batch that is under way, with the call that stands for each of its replies' keys."""
+
+    __tablename__ = "batches"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"))
+    model: Mapped[str]
+    entries: Mapped[Json]
 
 
 class CaseRow(Table):

@@ -38,4 +38,4 @@ def predict(model: ChatModel, video: Video, cases: Sequence[Case], frames: int) 
             [reply] = model.reply(
                 [request], _CLUE_TOKENS if clues else _CHOICE_TOKENS if case.options else _OPEN_TOKENS
             )
-            yield Prediction(id=case.id, reply=reply, case_hash=case.digest())
+            yield Prediction(id=case.id, reply=None if reply.failure else reply.text, case_hash=case.digest())

@@ -1,11 +1,12 @@
-"""A chat model that is never asked the same thing twice, and is loaded only when it has to be asked."""
+"""A local chat model that is never asked the same thing twice, and is loaded only when it has to be asked."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Protocol
 
 from inference.fingerprints import fingerprint
-from inference.models.chat import ChatModel, Request
+from inference.models.chat import ChatModel, Reply, Request
 
 
 class ReplyCache(Protocol):
@@ -16,6 +17,8 @@ class ReplyCache(Protocol):
 
 class CachedChat:
     """A call is cached whole, because a local model's rounding depends on what shares a batch."""
+
+    takes_clips, concurrency = False, 1
 
     def __init__(self, name: str, load: Callable[[str], ChatModel], cache: ReplyCache) -> None:
         self.name, self._load, self._cache = name, load, cache
@@ -28,18 +31,17 @@ class CachedChat:
     def frame_size(self) -> int:
         return self._model.frame_size
 
-    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[str]:
-        return self._once(requests, max_tokens, lambda: self._model.reply(requests, max_tokens))
+    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
+        def ask() -> list[Any]:
+            return [asdict(reply) for reply in self._model.reply(requests, max_tokens)]
+
+        return [Reply(**reply) for reply in self._once(requests, max_tokens, ask)]
 
     def choose(self, requests: Sequence[Request], choices: Sequence[str]) -> list[list[float]]:
         return self._once(requests, list(choices), lambda: self._model.choose(requests, choices))
 
     def _once(self, requests: Sequence[Request], setting: object, ask: Callable[[], list[Any]]) -> list[Any]:
-        asked = [
-            (each.text, each.duration, each.reply_start, [(frame.time, frame.digest) for frame in each.frames])
-            for each in requests
-        ]
-        key = fingerprint(self.name, setting, asked)
+        key = fingerprint(self.name, setting, [request.digest for request in requests])
         if (replies := self._cache.get(key)) is None:
             self._cache[key] = replies = ask()
         return replies

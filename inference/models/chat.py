@@ -1,49 +1,101 @@
-"""The chat-model interface: everything that describes, probes or answers goes through it."""
+"""The chat-model interface: everything that describes, mines, probes, judges or answers goes through it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from inference.errors import ModelError
+from pydantic import BaseModel
+
+from inference.fingerprints import fingerprint
+from inference.spans import Span
 
 if TYPE_CHECKING:
-    from inference.video.reader import Frame
+    from inference.video.reader import Frame, Video
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A stretch of video with its sound."""
+
+    video: "Video" = field(compare=False)
+    sha256: str
+    span: Span
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(self.sha256, self.span)
 
 
 @dataclass(frozen=True)
 class Request:
-    """One turn. Frame times are as the model should see them; without a `duration` the frames are still pictures."""
+    """One turn. Frame times are as the model should see them; without a `duration` the frames are still pictures.
+
+    Only a local model's reply can be given a `reply_start`, and only a hosted one can be held to a `schema`.
+    """
 
     text: str
     frames: Sequence["Frame"] = ()
     duration: float | None = None
     reply_start: str = ""
+    system: str = ""
+    clips: Sequence[Clip] = ()
+    schema: type[BaseModel] | None = None
+
+    @property
+    def digest(self) -> str:
+        media = [(frame.time, frame.digest) for frame in self.frames], [clip.digest for clip in self.clips]
+        schema = self.schema and self.schema.model_json_schema()
+        return fingerprint(self.text, self.system, self.duration, self.reply_start, media, schema)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply's text, or with `failure` the reason why there is none to use."""
+
+    text: str = ""
+    failure: str | None = None
 
 
 class ChatModel(Protocol):
+    """Safe to call from many threads."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def frame_size(self) -> int:
-        """The longest side, in pixels, past which a frame gains nothing."""
+        """The longest side, in pixels, past which a frame gains nothing; 0 for a model that takes no frames."""
 
-    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[str]:
-        """The most likely reply to each request, its `reply_start` included."""
+    @property
+    def takes_clips(self) -> bool: ...
+
+    @property
+    def concurrency(self) -> int:
+        """How many calls it is worth making at once."""
+
+    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
+        """The reply to each request. One that fails does not fail the others."""
 
     def choose(self, requests: Sequence[Request], choices: Sequence[str]) -> list[list[float]]:
-        """For each request, the probability that the reply goes on with each of the one-word choices. They sum to 1."""
+        """For each request, the probability that the reply is each of the letters. A hosted model gives its whole
+        vote to one, or to none if its reply is unreadable."""
+
+
+def provider_of(name: str) -> str:
+    """The prefix of a hosted model's name, openai or gemini; for any other name, local."""
+    prefix = name.partition(":")[0]
+    return prefix if prefix in {"openai", "gemini"} and ":" in name else "local"
 
 
 def load_chat_model(name: str) -> ChatModel:
-    """A model by its Hugging Face name or its folder."""
+    """A local model by its Hugging Face name or its folder."""
     from transformers import AutoConfig
 
+    from inference.models.generic import GenericChat
     from inference.models.loading import pretrained
     from inference.models.local import LocalChat
     from inference.models.smolvlm import SmolVLM
 
-    family = pretrained(AutoConfig, name).model_type
-    if family != "smolvlm":
-        raise ModelError(f"{name} is a {family} model, and Reelproof runs SmolVLM2 models. Name one of those.")
-    return LocalChat(SmolVLM(name))
+    name = name.removeprefix("local:")
+    config = pretrained(AutoConfig, name)
+    return LocalChat(SmolVLM(name)) if config.model_type == "smolvlm" else GenericChat(name, config)

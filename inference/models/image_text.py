@@ -1,5 +1,6 @@
 """The space in which pictures and sentences are compared (SigLIP)."""
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
@@ -30,6 +31,7 @@ class Siglip:
         self._tokenizer = pretrained(AutoTokenizer, name)
         self._processor = pretrained(AutoImageProcessor, name)
         self._model = weights(SiglipModel, name).requires_grad_(False)
+        self._lock = threading.Lock()
         self._of_text = lru_cache(maxsize=2048)(self._embed_text)
 
     def of_images(self, images: Sequence[Image.Image]) -> Vectors:
@@ -40,7 +42,8 @@ class Siglip:
         return self._unit(rows)
 
     def of_texts(self, texts: Sequence[str]) -> Vectors:
-        return self._unit([self._of_text(text.lower()) for text in texts])
+        with self._lock:
+            return self._unit([self._of_text(text.lower()) for text in texts])
 
     def _embed_text(self, text: str) -> list[float]:
         """One at a time, so that rounding never depends on which other texts were asked for."""

@@ -32,7 +32,7 @@ def pretrained(loader: Any, name: str) -> Any:
 def weights(architecture: Any, name: str, dtype: torch.dtype | None = None) -> Any:
     """Tensors are converted one by one. `from_pretrained` would hold the whole file in memory beside its copy."""
     device, dtype = hardware()[0], dtype or hardware()[1]
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for path in _fetched(name, partial(_weight_files, name)):
         with safe_open(path, "pt", backend="pread") as file:
             tensors |= {key: file.get_tensor(key).to(dtype) for key in file.offset_keys()}

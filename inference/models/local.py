@@ -1,14 +1,16 @@
 """A backbone as a chat model. No frame is encoded twice, and requests on the same frames share one pass over them."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import torch
 from torch import Tensor
 
 from inference.errors import ReelproofError
 from inference.models.backbone import Backbone, Inputs, State
-from inference.models.chat import Request
+from inference.models.chat import Reply, Request
 from inference.video.reader import Frame
 
 _FEATURES_KEPT = 512
@@ -16,19 +18,25 @@ _TOKENS_A_BATCH = 6000
 
 
 class LocalChat:
+    takes_clips, concurrency = False, 1
+
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
         self.name, self.frame_size = backbone.name, backbone.frame_size
         self._features: OrderedDict[str, Tensor] = OrderedDict()
+        self._lock = threading.Lock()
         self._shared: tuple[Tensor, State] | None = None
 
-    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[str]:
-        endings = [text for state in self._prefilled(requests) for text in self._generate(state, max_tokens)]
-        return [(request.reply_start + text).strip() for request, text in zip(requests, endings, strict=True)]
+    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
+        with self._lock:
+            endings = [text for state in self._prefilled(requests) for text in self._generate(state, max_tokens)]
+        return [Reply((request.reply_start + text).strip()) for request, text in zip(requests, endings, strict=True)]
 
     def choose(self, requests: Sequence[Request], choices: Sequence[str]) -> list[list[float]]:
-        tokens = [self.backbone.tokens(f" {choice}")[0] for choice in choices]
-        return [row for state in self._prefilled(requests) for row in state.logits[:, tokens].softmax(dim=1).tolist()]
+        with self._lock:
+            tokens = [self.backbone.tokens(f" {choice}")[0] for choice in choices]
+            states = self._prefilled(requests)
+            return [row for state in states for row in state.logits[:, tokens].softmax(dim=1).tolist()]
 
     def _encoded(self, frame: Frame) -> Tensor:
         key = frame.digest
@@ -41,7 +49,8 @@ class LocalChat:
 
     def _inputs(self, request: Request) -> Inputs:
         features, times = [self._encoded(frame) for frame in request.frames], [frame.time for frame in request.frames]
-        inputs = self.backbone.build_inputs(request.text, features, times, request.duration, request.reply_start)
+        text = f"{request.system}\n\n{request.text}" if request.system else request.text
+        inputs = self.backbone.build_inputs(text, features, times, request.duration, request.reply_start)
         if (length := len(inputs.prefix) + len(inputs.rest)) > self.backbone.context:
             raise ReelproofError(
                 f"{len(features)} frames and the text make {length} tokens, and {self.name} reads at most "
@@ -52,14 +61,19 @@ class LocalChat:
     def _prefilled(self, requests: Sequence[Request]) -> Iterator[State]:
         """States that cover the requests in order. How they are batched depends on the requests alone, never on
         earlier calls, so a resumed run rounds as an unbroken one does."""
-        batch: list[Inputs] = []
-        for inputs in map(self._inputs, requests):
-            longest = max(len(each.prefix) + len(each.rest) for each in [*batch, inputs])
-            if batch and (len(batch) + 1) * longest > _TOKENS_A_BATCH:
-                yield self._prefill(batch)
-                batch = []
-            batch.append(inputs)
-        if batch:
+        runs = [list(run) for _, run in groupby(requests, lambda each: [frame.digest for frame in each.frames])]
+        # Requests on the same frames share a pass over them. Those with frames of their own are batched together.
+        groups = [
+            [each for run in part for each in run] for _, part in groupby(runs, lambda run: len(run) > 1 and id(run))
+        ]
+        for group in groups:
+            batch: list[Inputs] = []
+            for inputs in map(self._inputs, group):
+                longest = max(len(each.prefix) + len(each.rest) for each in [*batch, inputs])
+                if batch and (len(batch) + 1) * longest > _TOKENS_A_BATCH:
+                    yield self._prefill(batch)
+                    batch = []
+                batch.append(inputs)
             yield self._prefill(batch)
 
     def _prefill(self, batch: list[Inputs]) -> State:

@@ -1,10 +1,12 @@
 """The prompt builder: how a case is put to a model. The wording is in the text files beside this one."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
 from inference.cases import LETTERS
+from inference.spans import clock
 
 ANSWER_START = "Answer:"
 """Replies are prefilled with this, so that the next token is the answer."""
@@ -16,8 +18,20 @@ def template(package: str, name: str) -> str:
     return files(package).joinpath(f"{name}.txt").read_text(encoding="utf-8").strip()
 
 
+def fill(prompt: str, /, **values: object) -> str:
+    """Put values in a prompt's `{name}` places. Other braces, in the prompt or in a value, stay as they are."""
+    return re.sub(r"\{(\w+)\}", lambda place: str(values.get(place[1], place[0])), prompt)
+
+
+def lettered(options: Sequence[str]) -> str:
+    return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
+
+
+def frame_label(time: float) -> str:
+    return f"Frame at {clock(time)}:"
+
+
 def build_prompt(question: str, options: Sequence[str] | None, *, subtitles: str = "", clues: bool = False) -> str:
     name = "clues" if clues else "multiple_choice" if options else "open_ended"
-    lines = "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options or (), strict=False))
-    prompt = template(__name__, name).format(question=question, options=lines)
-    return template(__name__, "subtitles").format(subtitles=subtitles, prompt=prompt) if subtitles else prompt
+    prompt = fill(template(__name__, name), question=question, options=lettered(options or ()))
+    return fill(template(__name__, "subtitles"), subtitles=subtitles, prompt=prompt) if subtitles else prompt

@@ -53,7 +53,7 @@ def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
         return f"cannot be read ({error.strerror})"
     if path.stat().st_size == 0:
         return "is empty; copy or download it again"
-    return "is not a video, or was cut off before its index; copy or download it again"
+    return "is not a video in a container that can be read, or was cut off before its index"
 
 
 def packets(container: InputContainer, stream: VideoStream | AudioStream) -> Iterator["Packet[Any]"]:

@@ -13,13 +13,15 @@ from av.filter import Graph
 from av.video.frame import PictureType, VideoFrame
 from av.video.reformatter import Colorspace, VideoReformatter
 
+from inference.spans import Span
 from inference.video.container import open_video, packets
 from inference.video.reader import Video
 from inference.video.track import Track
 
-_LONGEST_SIDE = 1280
+_LONGEST_SIDE, _CLIP_SIDE = 1280, 640
 _CLOCK = Fraction(1, 90000)
 _SAMPLE_RATE = 48000
+_SEEK_MARGIN = 5.0
 _PLAYABLE = {
     ".mp4": ("mov", {"h264"}, {"aac", "mp3"}),
     ".m4v": ("mov", {"h264"}, {"aac", "mp3"}),
@@ -51,11 +53,20 @@ def write_playable(video: Video, out: Path, progress: Callable[[float], None] = 
         closing(Track(video.path, threads=0)) as track,
         av.open(f"file:{out}", "w", "mp4", options={"movflags": "faststart"}) as copy,
     ):
+        whole = 0.0, video.duration
         as_is = video.codec == "h264" and video.pixel_format in {"yuv420p", "yuvj420p"} and not track.by_decode_time
-        pictures = _copied(video, track, copy) if as_is else _encoded(video, track, copy)
-        for time, packet in heapq.merge(pictures, _sound(video, copy), key=lambda timed: timed[0]):
+        pictures = _copied(video, track, copy) if as_is else _encoded(video, track, copy, whole, _LONGEST_SIDE)
+        for time, packet in heapq.merge(pictures, _sound(video, copy, whole), key=lambda timed: timed[0]):
             copy.mux(packet)
             progress(min(1.0, max(0.0, time / video.duration)))
+
+
+def write_clip(video: Video, span: Span, out: Path) -> None:
+    """Write a span as a small MP4 of its own, with its sound."""
+    with closing(Track(video.path)) as track, av.open(f"file:{out}", "w", "mp4") as clip:
+        pictures = _encoded(video, track, clip, span, _CLIP_SIDE)
+        for _, packet in heapq.merge(pictures, _sound(video, clip, span), key=lambda timed: timed[0]):
+            clip.mux(packet)
 
 
 def _copied(video: Video, track: Track, copy: OutputContainer) -> Timed:
@@ -72,18 +83,20 @@ def _copied(video: Video, track: Track, copy: OutputContainer) -> Timed:
         yield float(dts * track.tick), packet
 
 
-def _encoded(video: Video, track: Track, copy: OutputContainer) -> Timed:
+def _encoded(video: Video, track: Track, copy: OutputContainer, span: Span, longest: int) -> Timed:
     options = {"preset": "superfast", "crf": "23", "g": "48"}
     stream = copy.add_stream("libx264", rate=track.stream.guessed_rate or 25, options=options, time_base=_CLOCK)
-    stream.width, stream.height = (max(2, side - side % 2) for side in video.display.size(_LONGEST_SIDE))
+    stream.width, stream.height = (max(2, side - side % 2) for side in video.display.size(longest))
     stream.codec_context.thread_type = "FRAME"
     stream.codec_context.colorspace = Colorspace.ITU709
     scaler, last = VideoReformatter(), -1
-    for tick, frame in track.frames():
-        pts = round((float(tick * track.tick) - video.start) / _CLOCK)
-        if pts > last:
+    for appears, leaves, frame in video.decode(track, span[0]):
+        if appears >= span[1] - 1e-6:
+            break
+        pts = round(max(0.0, appears - span[0]) / _CLOCK)
+        if pts > last and leaves > span[0] + 1e-6:
             if video.display.turn is not None:
-                frame = VideoFrame.from_image(video.display.picture(frame, VideoReformatter(), _LONGEST_SIDE))
+                frame = VideoFrame.from_image(video.display.picture(frame, VideoReformatter(), longest))
             frame = scaler.reformat(
                 frame, stream.width, stream.height, "yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG"
             )
@@ -92,7 +105,7 @@ def _encoded(video: Video, track: Track, copy: OutputContainer) -> Timed:
     yield from ((video.duration, packet) for packet in stream.encode())
 
 
-def _sound(video: Video, copy: OutputContainer) -> Timed:
+def _sound(video: Video, copy: OutputContainer, span: Span) -> Timed:
     """The main sound track as stereo AAC, trimmed or padded with silence to lie on the picture's clock."""
     with open_video(video.path) as (container, _):
         source = container.streams.best("audio")
@@ -100,16 +113,21 @@ def _sound(video: Video, copy: OutputContainer) -> Timed:
             return
         stream = copy.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo", options={"aac_coder": "fast"})
         graph, shape = Graph(), None
+        start, end = video.start + span[0], video.start + span[1]
+        if span[0] > _SEEK_MARGIN:
+            container.seek(round((start - _SEEK_MARGIN) * av.time_base))
         for packet in packets(container, source):
+            if packet.pts is not None and packet.pts * packet.time_base > end:
+                break
             frames = []
             with suppress(av.FFmpegError):
                 frames = packet.decode()
             for frame in frames:
-                if (frame.time or 0.0) > video.start + video.duration:
-                    break
+                if frame.time is not None and frame.time + frame.samples / frame.sample_rate < start:
+                    continue
                 # Broadcasts change between stereo and surround sound midway.
                 if shape != (now := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                    graph, shape = _aligner(frame, source.time_base, video.start, first=shape is None), now
+                    graph, shape = _aligner(frame, source.time_base, start, first=shape is None), now
                 graph.push(frame)
                 with suppress(av.BlockingIOError):
                     while isinstance(aligned := graph.pull(), av.AudioFrame):

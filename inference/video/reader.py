@@ -1,6 +1,7 @@
 """The frame on screen at any time, and every frame in order."""
 
 import hashlib
+import io
 import math
 import threading
 from collections import deque
@@ -44,6 +45,12 @@ class Frame:
     def digest(self) -> str:
         """A hash of the picture."""
         return hashlib.sha256(repr(self.image.size).encode() + self.image.tobytes()).hexdigest()
+
+    @cached_property
+    def jpeg(self) -> bytes:
+        buffer = io.BytesIO()
+        self.image.save(buffer, "JPEG", quality=88)
+        return buffer.getvalue()
 
 
 class Video:
@@ -118,6 +125,11 @@ class Video:
             keys = {track.keyframe_before(self._ticks(step * part)) for part in range(1, int(self.duration / step))}
         starts = sorted(key for key in keys if key is not None and key > self._origin)
         yield from self._in_parallel(decode, list(pairwise([None, *starts, None])), rough=rough)
+
+    def decode(self, track: Track, start: float = 0.0) -> Decoded:
+        """Every frame on one decoder, from a keyframe at or before `start`."""
+        key = track.keyframe_before(self._ticks(start))
+        return self._between(track, key if key is not None and key > self._origin else None, None)
 
     def _ticks(self, time: float) -> int:
         return self._origin + math.floor((time + _SAME_TIME) / self._tick)

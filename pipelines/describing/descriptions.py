@@ -21,12 +21,13 @@ from pipelines.ingest import Progress
 
 # Scores are cosines in the image-text space, where a true caption scores about 0.1 and a false one about 0.
 LEAST_MATCH = 0.085
-LEAST_MARGIN = 0.012
+LEAST_MARGIN = 0.02
 _CLEAR_GAIN = 0.025
 _RIVAL = 0.045
 _STILL_SHOWN = 0.025
 _SECONDS_A_LOOK, _FEWEST_LOOKS, _MOST_LOOKS = 4, 3, 6
-_ALREADY_SEEN = 0.97
+_ODD_LOOKS = 2
+_ALREADY_SEEN, _NEARLY_SEEN = 0.97, 0.95
 _BATCH, _CAPTION_TOKENS = 16, 26
 
 FILLER = "logo, credits or black frames"
@@ -109,7 +110,7 @@ def describe(footage: Footage, events: list[Event], model: ChatModel, progress: 
 
 
 def _looks(footage: Footage, event: Event) -> list[int]:
-    """The few frames that between them look most like the whole event."""
+    """The few frames that between them look most like the whole event, and those least like any other event."""
     seconds = [] if event.filler else [second for second in event.seconds if not footage.filler[second]]
     likeness = footage.vectors[seconds] @ footage.vectors[seconds].T
     covered, chosen = np.zeros(len(seconds)), []
@@ -119,6 +120,14 @@ def _looks(footage: Footage, event: Event) -> list[int]:
         best = np.maximum(likeness, covered).sum(axis=1).argmax()
         covered = np.maximum(covered, likeness[best])
         chosen.append(seconds[best])
+    elsewhere = (np.delete(footage.vectors, event.seconds, axis=0) @ footage.vectors[seconds].T).max(axis=0, initial=0)
+    for _ in range(_ODD_LOOKS):
+        # A frame with no likeness even in its own event is a blur.
+        steady = (likeness - np.eye(len(seconds))).max(axis=0, initial=0)
+        odd = np.where(covered > _NEARLY_SEEN, -np.inf, steady - elsewhere)
+        if odd.max(initial=-1) > 0:
+            covered = np.maximum(covered, likeness[odd.argmax()])
+            chosen.append(seconds[odd.argmax()])
     return chosen
 
 
@@ -135,7 +144,7 @@ def _ask(model: ChatModel, footage: Footage, seconds: Sequence[int], prompt: str
     for at in range(0, len(seconds), _BATCH):
         batch = seconds[at : at + _BATCH]
         requests = [Request(text, [replace(frame, time=0.0)], duration) for frame in footage.frames.frames(batch)]
-        replies |= zip(batch, model.reply(requests, _CAPTION_TOKENS), strict=True)
+        replies |= zip(batch, (reply.text for reply in model.reply(requests, _CAPTION_TOKENS)), strict=True)
         progress((at + len(batch)) / len(seconds))
     return replies
 
@@ -150,7 +159,8 @@ def _confirmed(footage: Footage, phrases: Phrases, second: int, heard: frozenset
         if "and" in phrase.qualities and qualities != phrase.qualities:
             qualities = ()
         checked = replace(species.checked(phrase, second), qualities=qualities)
-        if kept and phrase.link == ("with",) and noun in SCENERY:
+        # "With" tacks on whatever else is in the picture.
+        if phrase.link == ("with",) and (noun in SCENERY or len(kept) > 1):
             break
         if kept:
             gain = footage.match(wording((*kept, checked)))[second] - footage.match(wording(kept))[second]
@@ -169,7 +179,7 @@ def _confirmed(footage: Footage, phrases: Phrases, second: int, heard: frozenset
 def _telling(phrases: Phrases, species: Species) -> bool:
     """Whether a description says more than that someone is somewhere, which is true of much of any film."""
     named = marks(phrases)
-    return stem(phrases[0].noun) != "landscape" and (len(named) > 1 or bool(named - species.cast - {"person"}))
+    return stem(phrases[0].noun) not in SCENERY and (len(named) > 1 or bool(named - species.cast - {"person"}))
 
 
 def _recurs(footage: Footage, description: Description, elsewhere: list[tuple[int, frozenset[str]]]) -> bool:
@@ -189,7 +199,7 @@ def _merit(description: Description) -> tuple[bool, float]:
     """Each phrase is another chance to be wrong, so it has to earn its place, and scenery does only as a last
     resort."""
     phrases = description.phrases
-    return stem(phrases[-1].noun) not in SCENERY, description.margin - LEAST_MARGIN * abs(len(phrases) - 2)
+    return stem(phrases[-1].noun) not in SCENERY, description.margin - LEAST_MARGIN / 2 * abs(len(phrases) - 2)
 
 
 def _matched(footage: Footage, events: list[Event], number: int, second: int, phrases: Phrases) -> list[Description]:
@@ -200,7 +210,7 @@ def _matched(footage: Footage, events: list[Event], number: int, second: int, ph
         elsewhere = np.delete(match, event.seconds).max(initial=-1)
         margin = float(match[event.seconds].max() - elsewhere)
         # Scenery narrows the match without telling a viewer much, so it has to narrow it clearly.
-        needed = 2.5 * LEAST_MARGIN if stem(phrases[length - 1].noun) in SCENERY else LEAST_MARGIN
+        needed = 1.5 * LEAST_MARGIN if stem(phrases[length - 1].noun) in SCENERY else LEAST_MARGIN
         if match[second] >= LEAST_MATCH and margin >= needed:
             best = event.seconds[int(match[event.seconds].argmax())]
             shown = [

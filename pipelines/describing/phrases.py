@@ -15,7 +15,8 @@ _ALIKE_COLOURS += [{"white", "gray"}, {"gray", "black", "brown"}]
 ANYONE = frozenset({"animal", "character", "creature", "figure"})
 BIRDS = frozenset({"bird", "chicken", "crow", "duck", "eagle", "owl", "parrot", "penguin"})
 SCENERY = frozenset(
-    "air area background branch bush cloud field floor foliage forest garden ground hill landscape mountain park path"
+    "air area background branch bush city cityscape cloud field floor foliage forest garden ground hill"
+    " landscape mountain park path"
     " plant rock room sky stump sun surface tree trunk wall".split()
 )
 """Things that fill the background of many shots. A caption that does not mention them may still show them."""

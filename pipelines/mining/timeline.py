@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from inference.cases import Case, Provenance, Shortcut
-from inference.fingerprints import fingerprint
+from inference.cases import Shortcut
 from inference.spans import Span, merge, overlaps, reach
 from pipelines.describing.descriptions import Timeline
 from pipelines.describing.phrases import marks, stems
 from pipelines.footage import Footage
+from pipelines.mining.candidates import Candidate, KeyPlaces, Source
 from pipelines.mining.changes import change_drafts
 from pipelines.mining.drafts import OPTIONS, Draft, Option
 from pipelines.mining.relations import relation_drafts
@@ -23,15 +23,6 @@ LONG_RANGE = 30.0
 _QUESTIONS_A_DESCRIPTION, _EXTRA_QUESTIONS = 2, 2
 _DISTRACTORS_TRIED = 7
 _SURE_MARGIN = 0.05
-_MINED_FIELDS = ("question", "options", "answer", "evidence", "shortcut")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A mined case. Its shortcut is a proposal until it is probed."""
-
-    case: Case
-    dropped: str | None = None
 
 
 @dataclass
@@ -44,24 +35,17 @@ class _Tally:
     families: Counter[str] = field(default_factory=Counter)
     events: Counter[int] = field(default_factory=Counter)
     length_ranks: Counter[int] = field(default_factory=Counter)
-    places: dict[int, list[int]] = field(default_factory=dict)
-
-    def next_place(self, options: int) -> int:
-        """Key positions are dealt like cards: each comes once before any comes again."""
-        deck = self.places.setdefault(options, [])
-        deck += [] if deck else self.chance.sample(range(options), options)
-        return deck.pop()
 
 
-def mine(footage: Footage, timeline: Timeline, video: str, sha256: str, models: Sequence[str]) -> list[Candidate]:
-    """The video's content alone, through `sha256`, seeds every choice. `video` is only written into the cases."""
-    tally = _Tally(random.Random(sha256))
+def mine(footage: Footage, timeline: Timeline, source: Source) -> list[Candidate]:
+    """The video's content alone seeds every choice."""
+    tally = _Tally(random.Random(source.sha256))
+    places = KeyPlaces(tally.chance)
     drafts = [
         *relation_drafts(footage, timeline.descriptions, tally.chance),
         *change_drafts(footage, timeline.descriptions),
     ]
     tally.chance.shuffle(drafts)
-    provenance = Provenance(miner="timeline", models=tuple(models), supplied_by=dict.fromkeys(_MINED_FIELDS, "model"))
     candidates = []
     while drafts and tally.kept < _QUESTIONS_A_DESCRIPTION * len(timeline.descriptions) + _EXTRA_QUESTIONS:
         draft = min(drafts, key=lambda each: _staleness(each, tally))
@@ -71,12 +55,9 @@ def mine(footage: Footage, timeline: Timeline, video: str, sha256: str, models: 
         lure, clip = _lure(footage, draft)
         distractors, dropped = _distractors(draft, lure, tally)
         options = tally.chance.sample(distractors, len(distractors))
-        options.insert(0 if dropped else tally.next_place(len(options) + 1), draft.key)
-        case = Case(
-            id=f"{sha256[:8]}-{fingerprint(draft.question, [option.text for option in options])[:8]}",
-            kind="smme" if clip else "qa",
-            video=video,
-            video_sha256=sha256,
+        options.insert(0 if dropped else places.deal(len(options) + 1), draft.key)
+        case = source.case(
+            "timeline",
             question=draft.question,
             options=tuple(option.text for option in options),
             answer=options.index(draft.key),
@@ -84,7 +65,6 @@ def mine(footage: Footage, timeline: Timeline, video: str, sha256: str, models: 
             shortcut=Shortcut(type="visual", distractor=options.index(lure), clip=clip) if clip else None,
             option_spans=tuple(tuple(sorted(each.span for each in option.shows)) for option in options),
             tags=(draft.family,),
-            provenance=provenance,
         )
         candidates.append(Candidate(case, dropped))
         drafts = [each for each in drafts if each is not draft and (dropped or not _repeats(each, draft))]

@@ -1,0 +1,114 @@
+"""The options that choose and pay for models, and running the jobs under them."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from curation_app.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
+from curation_app.cli.output import dollars, note, print_json, print_table
+from curation_app.cli.status import print_status
+from inference.errors import ReelproofError
+
+if TYPE_CHECKING:
+    from curation_app.jobs.plan import Goal
+    from curation_app.settings import Settings
+    from curation_app.workspace import Workspace
+
+Llm = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Mine with this model: openai:MODEL, gemini:MODEL or local:MODEL.")
+]
+LlmUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="The address of an OpenAI-compatible server, ending in /v1.")
+]
+Language = Annotated[str | None, typer.Option(metavar="NAME", help="The language of the questions, with --llm.")]
+Budget = Annotated[
+    float | None,
+    typer.Option(min=0, metavar="DOLLARS", help="Stop before the workspace's total spending can pass this."),
+]
+Batch = Annotated[bool, typer.Option("--batch", help="Use the provider's half-price batches, which may take days.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate calls, tokens and money, and mine nothing.")]
+
+
+@dataclass(frozen=True)
+class Mining:
+    settings: "Settings"
+    budget: float | None = None
+    batch: bool = False
+
+    def run(self, workspace: "Workspace", goal: "Goal") -> int:
+        """Returns how many videos failed. With nothing to do, neither DBOS nor a model is loaded."""
+        from curation_app.jobs.failures import reopen_incomplete
+        from curation_app.jobs.plan import plan
+
+        if self.settings.models.hosted:
+            reopen_incomplete(workspace)
+        if not (tasks := plan(workspace, self.settings, goal)):
+            return 0
+
+        from curation_app.cli.progress import job_progress
+        from curation_app.jobs.models import Spending
+        from curation_app.jobs.runner import run_jobs
+
+        try:
+            with job_progress() as progress:
+                return run_jobs(workspace, self.settings, goal, tasks, progress, Spending(self.budget, self.batch))
+        except KeyboardInterrupt:
+            note("Stopped. The same command goes on from here.")
+            raise
+
+    def mine(self, workspace: "Workspace", as_json: bool) -> None:
+        from curation_app.funnel import funnel
+
+        failed = self.run(workspace, "mine")
+        state = funnel(workspace)
+        print_status(state, as_json)
+        if failed and failed == state.videos:
+            raise ReelproofError("No video could be mined.")
+
+    def estimate(self, workspace: "Workspace", as_json: bool) -> None:
+        from curation_app.jobs.estimate import estimate
+
+        models = estimate(workspace, self.settings, batch=self.batch)
+        prices = [each.dollars for each in models]
+        total = None if None in prices else sum(filter(None, prices))
+        if as_json:
+            sums = {
+                name: sum(getattr(each, name) for each in models) for name in ("calls", "input_tokens", "output_tokens")
+            }
+            print_json(sums | {"dollars": total, "models": [asdict(each) for each in models]})
+        elif not models:
+            print("No hosted model is named, so mining costs nothing.")
+        else:
+            rows = [
+                (
+                    each.model,
+                    *(f"{n:,}" for n in (each.calls, each.input_tokens, each.output_tokens)),
+                    "unknown" if each.dollars is None else dollars(each.dollars),
+                )
+                for each in models
+            ]
+            print_table(("Estimate", "Calls", "Tokens in", "Tokens out", "Cost"), rows)
+            print("This is for a typical film and model, and can be off by half or more. Only --budget is a limit.")
+            if total is None:
+                print("A price can be given in settings.toml in the workspace.")
+
+
+def prompts(
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Also write feedback.txt, from accepted and rejected cases.")
+    ] = False,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+) -> None:
+    """Copy the LLM miner's prompts and examples into the workspace, to be edited. Files that are there stay."""
+    from curation_app.feedback import copy_prompts, write_feedback
+    from curation_app.settings import read_settings
+    from curation_app.workspace import Workspace
+
+    opened = Workspace(workspace, create=not learn)
+    folder = read_settings(workspace).prompts or Path()
+    print(f"Copied {len(copy_prompts(folder))} files to {folder}.")
+    if learn:
+        write_feedback(opened, folder)
+        print("Wrote feedback.txt. The next mining asks every video for new questions; --dry-run shows the cost.")

@@ -1,0 +1,1 @@
+"""Hosted chat models: OpenAI, servers that speak its protocol, and Gemini."""

@@ -1,0 +1,95 @@
+"""A capable model's description of each event, from its frames or its clip, and its subtitles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inference.concurrently import for_each
+from inference.models.chat import ChatModel, Clip, Request
+from inference.models.structured import Failed, ask
+from inference.spans import Span, clock, overlaps, spread
+from inference.subtitles import Cue
+from inference.video.reader import Frame, Video
+from pipelines.describing.descriptions import FILLER, Timeline
+from pipelines.events import Event
+from pipelines.footage import Footage
+from pipelines.ingest import Progress
+from pipelines.mining.llm.forms import EventDescription
+from pipelines.mining.llm.wording import Wording, as_data
+
+DESCRIPTION_TOKENS = 400
+_LONGEST_TEXT, _MOST_DIALOGUE = 700, 600
+_SECONDS_A_FRAME, _FEWEST_FRAMES, _MOST_FRAMES = 4, 3, 8
+
+
+@dataclass(frozen=True)
+class Film:
+    """Everything of a video that a model may be shown."""
+
+    video: Video
+    sha256: str
+    footage: Footage
+    cues: Sequence[Cue]
+
+    def dialogue(self, span: Span) -> str:
+        return " ".join(cue.text for cue in self.cues if overlaps((cue.start, cue.end), span))[:_MOST_DIALOGUE]
+
+    def showing(self, model: ChatModel, spans: Sequence[Span], text: str, system: str) -> Request:
+        """A request with the spans as clips or as frames, whichever the model takes."""
+        if model.takes_clips:
+            return Request(text, system=system, clips=[Clip(self.video, self.sha256, span) for span in spans])
+        frames = [frame for span in spans for frame in self._frames(span)] if model.frame_size else []
+        return Request(text, frames, self.video.duration, system=system)
+
+    def _frames(self, span: Span) -> list[Frame]:
+        seconds = Event(*span).seconds or range(int(span[0]), int(span[0]) + 1)
+        places = spread((0, len(seconds)), frames_for(len(seconds)))
+        return self.footage.frames.frames(sorted({seconds[int(place)] for place in places}))
+
+
+def frames_for(seconds: float) -> int:
+    return min(_MOST_FRAMES, max(_FEWEST_FRAMES, int(seconds // _SECONDS_A_FRAME)))
+
+
+@dataclass(frozen=True)
+class Note:
+    id: int
+    span: Span
+    text: str
+    dialogue: str = ""
+
+    def record(self) -> dict[str, object]:
+        said = {"subtitles": self.dialogue} if self.dialogue else {}
+        return {"id": self.id, "time": "-".join(map(clock, self.span)), "shows": self.text, **said}
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Each event has a note, or in `unused` the reason why it has none."""
+
+    events: list[Event]
+    descriptions: list[Note]
+    unused: dict[int, str]
+
+
+def take_notes(film: Film, events: list[Event], model: ChatModel, wording: Wording, progress: Progress) -> Notes:
+    def note(number: int) -> Note | str:
+        span = events[number].span
+        if events[number].filler:
+            return FILLER
+        text = wording.prompt("describe", subtitles=as_data(filter(None, [film.dialogue(span)])))
+        [said] = ask(model, EventDescription, [film.showing(model, [span], text, wording.system)], DESCRIPTION_TOKENS)
+        if isinstance(said, Failed):
+            return said.cause
+        if said.filler or not said.description:
+            return FILLER
+        return Note(number, span, said.description[:_LONGEST_TEXT], film.dialogue(span))
+
+    found = for_each(note, range(len(events)), model.concurrency, progress)
+    unused = {number: each for number, each in enumerate(found) if isinstance(each, str)}
+    return Notes(events, [each for each in found if isinstance(each, Note)], unused)
+
+
+def notes_from(timeline: Timeline, film: Film) -> Notes:
+    """The checked descriptions of a small model, as notes."""
+    notes = [Note(each.event, each.span, each.text, film.dialogue(each.span)) for each in timeline.descriptions]
+    return Notes(timeline.events, notes, timeline.unused)
