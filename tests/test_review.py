@@ -8,7 +8,7 @@ from curation_app.importing import import_cases
 from curation_app.releases import export
 from curation_app.review.queue import next_screen
 from curation_app.review.rule import Answer, Impression, as_accepted, judge
-from curation_app.review.verdicts import Verdict, record
+from curation_app.review.verdicts import Verdict, record, reopen_last
 from curation_app.store.tables import VerdictRow
 from inference.cases import Case
 from inference.errors import ReelproofError
@@ -115,6 +115,14 @@ def test_a_fix_is_a_new_version_whose_review_is_marked_not_blind(workspace, next
             True,
             False,
         ]
+
+
+def test_the_last_accepted_case_can_be_reopened(workspace, next_task):
+    say(workspace, next_task(case_record()), action="impression", decides=True, plausible=[1])
+    review_well(workspace, next_task())
+    review_well(workspace, next_task())
+    reopen_last(workspace, "ann")
+    assert (funnel(workspace).accepted, funnel(workspace).kinds, next_task()["step"]) == (0, {"smme": 1}, 1)
 
 
 def test_no_step_can_be_skipped_and_any_can_reject(workspace, next_task):

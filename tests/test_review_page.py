@@ -87,7 +87,9 @@ def test_cases_go_from_the_keyboard_to_a_release(page, port, tmp_path):
         press(page, "1/1/1", *["Shift+ArrowRight"] * 2)
         assert 4 <= page.locator("video").evaluate("video => video.currentTime") <= 6
         press(page, "1/1/1", "2", "1", "Enter", "Enter")
-        press(page, "2/1/1", "r", "4", "Enter")
+        press(page, "2/1/1", "r", "1", "Enter")
+        press(page, "1/1/2", "u")
+        press(page, "2/2/1", "r", "4", "Enter")
         expect(page.locator("#app")).to_have_attribute("data-task", "1/1/2")
 
     with serving(port) as server:  # The first was killed outright.

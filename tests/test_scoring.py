@@ -50,6 +50,10 @@ def test_the_interval_widens_when_whole_videos_go_together():
     assert width(lambda at: at // 40) > 0.5
 
 
+def test_one_right_answer_proves_little():
+    assert scored([case_record()], {"c1": "C"}).accuracy_interval == (0.025, 1)
+
+
 def test_clues_are_matched_one_to_one_and_from_the_window_s_start():
     reference = [[112, 112], [140, 155], [300, 310]]
     record = case_record(kind="glvc", shortcut=None, window=[100, 500], evidence=reference)

@@ -9,7 +9,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from curation_app.review.queue import next_screen
-from curation_app.review.verdicts import Verdict, record
+from curation_app.review.verdicts import Verdict, record, reopen_last
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 from inference.json_lines import explain
@@ -33,7 +33,13 @@ def show(workspace: Workspace, reviewer: str) -> None:
     def store() -> None:
         sent: dict[str, Any] = st.session_state["review"]["verdict"]
         try:
-            notice, refused = record(workspace, reviewer, Verdict.model_validate(sent)), False
+            reopen = sent.get("said") == {"action": "reopen"}
+            notice = (
+                reopen_last(workspace, reviewer)
+                if reopen
+                else record(workspace, reviewer, Verdict.model_validate(sent))
+            )
+            refused = False
         except ValidationError as error:
             notice, refused = f"Not saved: {explain(error)}", True
         except ReelproofError as error:

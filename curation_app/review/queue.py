@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from curation_app.candidates import case_of
 from curation_app.review.rule import Step, judge
 from curation_app.review.verdicts import blind_verdicts
-from curation_app.store.tables import CaseRow, State, VerdictRow, VideoRow
+from curation_app.store.tables import CaseRow, FailureRow, State, VerdictRow, VideoRow
 from curation_app.workspace import Workspace
 
 _WAITING = CaseRow.state.in_([State.OPEN, State.DISPUTED])
@@ -30,8 +30,12 @@ def _next_case(session: Session, reviewer: str) -> CaseRow | None:
     last = (
         select(CaseRow.video_id).join(VerdictRow).where(VerdictRow.reviewer == reviewer).order_by(VerdictRow.id.desc())
     )
+    unreadable = select(FailureRow.video_id).where(FailureRow.stage == "ingest")
     ready: Select[Any] = (
-        select(CaseRow.video_id).join(VideoRow).where(_WAITING, VideoRow.playback.is_not(None)).limit(1)
+        select(CaseRow.video_id)
+        .join(VideoRow)
+        .where(_WAITING, VideoRow.playback.is_not(None), VideoRow.id.not_in(unreadable))
+        .limit(1)
     )
     begun = session.scalar(ready.where(CaseRow.video_id == last.limit(1).scalar_subquery()))
     video_id = begun or session.scalar(ready.order_by(CaseRow.rank, CaseRow.id))

@@ -12,6 +12,7 @@ from curation_app.workspace import Workspace
 from inference.cases import Case
 from inference.errors import ReelproofError
 from inference.json_lines import explain
+from pipelines.probing import Probes
 
 
 class Verdict(BaseModel):
@@ -66,6 +67,22 @@ def record(workspace: Workspace, reviewer: str, verdict: Verdict) -> str:
             )
         )
         return outcome
+
+
+def reopen_last(workspace: Workspace, reviewer: str) -> str:
+    """Put the case that a reviewer last accepted or rejected up again, as a new version. Its verdicts stay on
+    record."""
+    closed = (
+        select(CaseRow)
+        .join(VerdictRow)
+        .where(VerdictRow.reviewer == reviewer, CaseRow.state.in_([State.ACCEPTED, State.REJECTED]))
+    )
+    with workspace.write() as session:
+        if (row := session.scalar(closed.order_by(VerdictRow.id.desc()).limit(1))) is None:
+            raise ReelproofError("You have accepted or rejected no case yet.")
+        probes = Probes.model_validate(row.probes) if row.probes else None
+        put_up(row, Case.model_validate(row.versions[-1].record | {"video": row.record["video"]}), probes=probes)
+        return "Reopened. It is reviewed again from its first step."
 
 
 def _apply(session: Session, row: CaseRow, reviewer: str, verdict: Verdict) -> str:

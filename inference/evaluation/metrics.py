@@ -89,7 +89,7 @@ def mark(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> list[M
 def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Scores:
     """Cases with no key to mark against are counted in `without_key` and left out of the rates."""
     ids = {case.id for case in cases}
-    if predictions and ids.isdisjoint(predictions):
+    if ids.isdisjoint(predictions):
         raise ReelproofError("No prediction has the id of a case. Check that both files are of the same dataset.")
     marked = mark(cases, predictions)
     keyed = [each for each in marked if each.case.answer is not None]
@@ -158,6 +158,10 @@ def _rates(marked: Sequence[Marked]) -> Rates:
 def _interval(hits: list[bool], units: list[str]) -> Span:
     """Resample whole units. Units with the same counts are interchangeable, so one multinomial draw does it."""
     unit = np.unique(units, return_inverse=True)[1]
+    if len(set(hits)) == 1:
+        # Resampling identical results shows no doubt at all, so take the exact binomial bound instead.
+        bound = 0.025 ** (1 / (int(unit.max()) + 1))
+        return (bound, 1.0) if hits[0] else (0.0, 1 - bound)
     kinds, counts = np.unique([np.bincount(unit, hits), np.bincount(unit)], axis=1, return_counts=True)
     draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
     low, high = np.quantile((draws @ kinds[0]) / (draws @ kinds[1]), [0.025, 0.975])

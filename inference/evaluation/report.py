@@ -24,12 +24,14 @@ def table_rows(scores: Scores) -> list[tuple[str, str, str, str]]:
 
 def table_notes(scores: Scores) -> list[str]:
     notes = [f"In brackets: 95% intervals, bootstrapped by {scores.intervals_by}."] if scores.cases else []
+    if scores.shortcut_error is not None and scores.by_type.keys() & {"qa", "glvc"}:
+        notes.append("ShortErr is over the cases that have a shortcut.")
     if None not in scores.miou.values():
         notes.append(", ".join(f"mIoU@{k} {_percent(value)}" for k, value in scores.miou.items()))
     counts = {
         "Missing replies, marked wrong": scores.missing,
         "Unreadable replies, marked wrong": scores.unreadable,
-        "Cases with no key, left out": scores.without_key,
+        "Open-ended cases and cases with no key, left out": scores.without_key,
         "Predictions for ids that the dataset lacks, left out": scores.unknown_ids,
     }
     return notes + [f"{what}: {count}." for what, count in counts.items() if count]

@@ -79,7 +79,7 @@ function askFix(find, task, evidence, send) {
     const answer = kept.indexOf(keys.findIndex((key) => key.checked)), distractor = kept.indexOf(Number(fields.distractor.value));
     const type = fields.type.value, timed = type === "visual" && fields.start.value !== "" && fields.end.value !== "";
     if (task.options && (answer < 0 || (type && distractor < 0))) {
-      dialog.querySelector(".error").textContent = "The key and the shortcut must be options that have text.";
+      dialog.querySelector(".error").textContent = answer < 0 ? "Mark the option that is the key." : "The shortcut must lead to an option that has text.";
       return;
     }
     send({

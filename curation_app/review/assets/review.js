@@ -138,7 +138,7 @@ class Review {
 
   send(said) {
     if (this.sent) return;
-    const { case: id, version, step } = this.task, seconds = (performance.now() - this.began) / 1000;
+    const { case: id, version, step } = this.task ?? {}, seconds = (performance.now() - this.began) / 1000;
     this.sent = `${Date.now()}-${Math.random()}`;
     this.find("#app").classList.add("saving");
     this.trigger("verdict", { case: id, version, step, said, seconds, nonce: this.sent });
@@ -174,7 +174,8 @@ class Review {
       x: () => player.remove(),
     };
     const number = digit(event);
-    let action = name === "?" ? this.find("#show-help").onclick : actions?.[name];
+    const always = { "?": this.find("#show-help").onclick, u: () => this.send({ action: "reopen" }) };
+    let action = always[name] ?? actions?.[name];
     if (!action && task?.options && number <= task.options.length) action = () => this.choose(number ? number - 1 : null);
     if (!action) return;
     event.preventDefault();
