@@ -33,7 +33,8 @@ def put_up(row: CaseRow, case: Case, author: str | None = None, probes: Probes |
 
 
 def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]) -> None:
-    """Add a video's candidates. Earlier ones that this mining did not make are dropped, unless review has begun."""
+    """Add a video's candidates. If any is kept, earlier ones that it did not make and that have no verdict are
+    dropped."""
     mined = select(CaseRow).where(CaseRow.video_id == video_id)
     earlier = {row.public_id: row for row in session.scalars(mined)}
     begun = set(session.scalars(select(VerdictRow.case_id).join(CaseRow).where(CaseRow.video_id == video_id)))
@@ -41,7 +42,7 @@ def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]
     kept = {candidate.case.id: candidate for candidate in candidates if not candidate.dropped}
     made = {candidate.case.id: candidate for candidate in candidates} | kept
     for public_id, row in earlier.items():
-        if row.origin == "mined" and public_id not in made and row.id not in begun:
+        if kept and row.origin == "mined" and public_id not in made and row.id not in begun:
             row.state, row.reason = State.DROPPED, SUPERSEDED
     for public_id, candidate in made.items():
         known = earlier.get(public_id)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from curation_app.store.tables import CallRow, CaseRow, FailureRow, State, VideoRow
+from curation_app.store.tables import BatchRow, CallRow, CaseRow, FailureRow, State, VideoRow
 from curation_app.workspace import Workspace
 
 
@@ -21,8 +21,9 @@ class Cost:
     dollars: float | None
     per_accepted_case: float | None
     unconfirmed_calls: int
-    """Calls under way or cut short, which are counted at the most that they can cost."""
+    """Calls that the provider has given no token counts for, which are counted at the most that they can cost."""
     unpriced_models: list[str]
+    waiting_batches: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def funnel(workspace: Workspace) -> Funnel:
         missing = Counter(
             session.scalars(select(CaseRow.record["video"].as_string()).where(CaseRow.video_id.is_(None)))
         )
+        batches = Counter(session.scalars(select(BatchRow.model)))
         failures = session.scalars(select(FailureRow).order_by(FailureRow.path)).all()
     counts = [each for *_, each in videos if each]
     states: Counter[str] = Counter()
@@ -99,12 +101,12 @@ def funnel(workspace: Workspace) -> Funnel:
         rejected=states[State.REJECTED],
         rejected_because=dict(reasons[State.REJECTED].most_common()),
         findings=_rates([each.get("findings", {}) for each in counts]),
-        cost=_cost(calls, states[State.ACCEPTED]),
+        cost=_cost(calls, batches, states[State.ACCEPTED]),
         failures=[{"path": each.path, "stage": each.stage, "cause": each.cause} for each in failures],
     )
 
 
-def _cost(calls: Sequence[Any], accepted: int) -> Cost:
+def _cost(calls: Sequence[Any], batches: Counter[str], accepted: int) -> Cost:
     unpriced = sorted({model for model, _, unknown, *_ in calls if unknown})
     count, inputs, outputs, dollars = (sum(row[column] or 0 for row in calls) for column in range(3, 7))
     return Cost(
@@ -115,6 +117,7 @@ def _cost(calls: Sequence[Any], accepted: int) -> Cost:
         per_accepted_case=dollars / accepted if accepted and not unpriced else None,
         unconfirmed_calls=sum(count for _, settled, _, count, *_ in calls if not settled),
         unpriced_models=unpriced,
+        waiting_batches=dict(batches),
     )
 
 

@@ -39,7 +39,7 @@ class Ledger:
             while (spent := self._add(row)) is not None:
                 if not self._flying:
                     raise OverBudget(
-                        f"The budget of ${self._budget:g} is reached: ${spent:.4f} is spent, and the next call"
+                        f"The budget of ${self._budget:g} allows no more: ${spent:.4f} is spent, and the next call"
                         " could cost "
                         f"${row.dollars:.4f}. Nothing is lost; raise --budget to go on."
                     )

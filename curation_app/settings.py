@@ -1,6 +1,7 @@
 """A workspace's settings, from `settings.toml` in its folder and from the command line."""
 
 import tomllib
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 def _model_name(name: str) -> str:
     prefix, colon, model = (part.strip() for part in name.partition(":"))
     if colon and prefix.lower() in {"openai", "gemini", "local"} and model:
-        return model if prefix.lower() == "local" else f"{prefix.lower()}:{model}"
-    if not prefix or (colon and not Path(name).is_dir()):
+        return model if prefix.lower() == "local" and "/" in model else f"{prefix.lower()}:{model}"
+    if (colon or "/" not in name) and not (name and Path(name).is_dir()):
         raise ValueError(f"{name!r} is no model. Write openai:MODEL, gemini:MODEL or local:MODEL")
     return name
 
@@ -123,19 +124,10 @@ def read_settings(
             data["questions"] = data.get("questions", {}) | {"language": language}
         settings = Settings.model_validate(data)
         if url is not None:
-            names = (
-                [_model_name(llm)]
-                if llm
-                else [name for name in settings.models.hosted if provider_of(name) == "openai"]
-            )
-            if not set(names) & set(settings.models.hosted):
-                raise ValueError("--llm-url needs a hosted model, as in --llm openai:MODEL")
-            hosted = data.get("hosted", {})
-            settings = Settings.model_validate(
-                data | {"hosted": hosted | {name: hosted.get(name, {}) | {"url": url} for name in names}}
-            )
+            settings = Settings.model_validate(data | {"hosted": _served_at(url, settings, llm)})
     except ValueError as error:
         raise ReelproofError(explain(error) if isinstance(error, ValidationError) else str(error)) from error
+    _check_sections(settings, path)
     if settings.models.mining is None and settings.sentences == defaults.SENTENCES_IN_ANY_LANGUAGE:
         raise ReelproofError("The timeline miner writes English only. For another language, name a model with --llm.")
     return settings
@@ -149,7 +141,28 @@ def _roles(llm: str, settings: Settings) -> dict[str, Any]:
         from inference.models.generic import sees
         from inference.models.loading import pretrained
 
-        seeing = sees(pretrained(AutoConfig, llm))
+        seeing = sees(pretrained(AutoConfig, llm.removeprefix("local:")))
     else:
         seeing = settings.hosting(llm).media != "none"
     return {"describing": llm, "probing": llm} if seeing else {}
+
+
+def _served_at(url: str, settings: Settings, llm: str | None) -> dict[str, Any]:
+    """No model of that provider is left to go to the provider itself, which the curator may not want to see the
+    films."""
+    named = llm and _model_name(llm)
+    provider = provider_of(named) if named else "openai"
+    names = [name for name in settings.models.hosted if provider_of(name) == provider]
+    if not names:
+        raise ValueError("--llm-url needs a hosted model, as in --llm openai:MODEL")
+    hosted = {name: hosting.model_dump() for name, hosting in settings.hosted.items()}
+    moved = [name for name in names if name == named or not settings.hosting(name).url]
+    return hosted | {name: hosted.get(name, {}) | {"url": url} for name in moved}
+
+
+def _check_sections(settings: Settings, path: Path) -> None:
+    """A misspelt section would send its model's calls to the provider and not to the curator's own server."""
+    unused = [name for name, hosting in settings.hosted.items() if hosting.url and name not in settings.models.hosted]
+    for name in settings.models.hosted:
+        if not settings.hosting(name).url and (alike := get_close_matches(name, unused, cutoff=0.92)):
+            raise ReelproofError(f'{path}: [hosted."{alike[0]}"] is for no model in use. Is it meant for {name}?')

@@ -24,6 +24,7 @@ from inference.models.hosted.service import Service
 from inference.models.structured import Failed, ask
 from inference.video.reader import Video
 from pipelines.mining.llm import forms
+from tests import services
 from tests.films import number_on, write_numbered
 from tests.services import KEY, Fault
 
@@ -140,6 +141,14 @@ def test_json_is_found_after_thinking_and_inside_a_fence(connect, server):
     assert ask(connect("openai"), forms.EventDescription, QUESTIONS[:1], 50)[0].description == "A {cat}."
 
 
+def test_a_reply_in_parts_is_read_and_a_server_may_move(connect, server, monkeypatch):
+    whole = services.openai_reply
+    monkeypatch.setattr(services, "openai_reply", lambda text, *rest: whole([{"type": "text", "text": text}], *rest))
+    for url in (f"{server.url}/v1", f"{server.url}/v1/"):
+        assert connect("openai", url=url).reply(QUESTIONS[:1], 10)[0].text == "A"
+    assert len(server.calls) == 1
+
+
 def test_a_bad_key_stops_at_once_and_is_not_repeated(connect, wire, monkeypatch, workspace):
     monkeypatch.setenv(f"{wire.upper()}_API_KEY", "my-own-secret")
     with pytest.raises(ModelError, match="API key was refused") as raised:
@@ -240,6 +249,7 @@ def test_a_batch_costs_half_and_outlives_its_run(connect, server, wire, workspac
     with pytest.raises(AwaitingBatch):
         chat.reply(QUESTIONS[:5], 10)
     chat.submit_batches()
+    assert funnel(workspace).cost.waiting_batches == {f"{wire}:plain": 1}
     later = connect(wire)
     assert [later.collect_batches(), later.collect_batches()] == [False, True]
     assert [reply.failure for reply in later.reply(QUESTIONS[:5], 10)] == [None, None, None, NO_REPLY, None]

@@ -86,7 +86,21 @@ def test_each_role_can_have_its_own_model(tmp_path):
     models = settings.models
     assert (models.describing, models.mining, models.judge) == ("openai:qwen3:8b", "openai:qwen3:8b", "openai:c")
     assert models.guessers == ["gemini:b", VISION_LANGUAGE, "openai:c"]
-    assert [name for name in models.hosted if settings.hosting(name).url] == ["openai:qwen3:8b"]
+    assert [name for name in models.hosted if settings.hosting(name).url] == ["openai:qwen3:8b", "openai:c"]
+
+
+@pytest.mark.parametrize(
+    ("section", "cause"),
+    [
+        ('[hosted."openai:qwen3vl"]\nurl = "http://127.0.0.1:1/v1"', "Is it meant for openai:qwen3-vl"),
+        ('[hosted."openai:qwen3-vl"]\napi_key_variable = "sk-secret"', "api_key_variable"),
+    ],
+)
+def test_a_slip_in_the_settings_leaks_neither_films_nor_a_key(tmp_path, section, cause):
+    (tmp_path / "settings.toml").write_text(section)
+    with pytest.raises(ReelproofError, match=cause) as raised:
+        read_settings(tmp_path, "openai:qwen3-vl")
+    assert "secret" not in str(raised.value)
 
 
 def test_a_key_in_the_environment_is_not_consent(tmp_path, monkeypatch):
@@ -98,6 +112,7 @@ def test_a_key_in_the_environment_is_not_consent(tmp_path, monkeypatch):
     ("options", "cause"),
     [
         ({"llm": "anthropic:x"}, "Write openai:MODEL"),
+        ({"llm": "gpt-5"}, "Write openai:MODEL"),
         ({"llm": "openai:"}, "Write openai:MODEL"),
         ({"url": "http://127.0.0.1:1/v1"}, "needs a hosted model"),
         ({"llm": "openai:x", "url": "localhost:8000"}, "http://"),

@@ -65,6 +65,7 @@ def test_mining_gives_balanced_probed_cases_and_a_rerun_makes_no_call(workspace,
     done = reelproof(*using(server, wire), "--json", "--language", "English")
     status, calls = json.loads(done.stdout), len(server.calls)
     assert (status["cost"]["calls"], server.repeats(), server.files) == (calls, 0, {})
+    assert status["findings"]["visual shortcut"]["cases"] == 16
     assert 0.7 < estimate["calls"] / calls < 1.4
     assert len(server.uploads) == (10 if wire == "gemini" else 0)
     assert any("Look at that." in call.text for call in server.calls if call.form == "EventDescription")
@@ -131,8 +132,15 @@ def test_faulty_questions_are_repaired_or_dropped_with_their_versions(workspace,
     assert status["unusable_replies"] == {"the model refused": 3}
 
 
+def test_a_model_that_writes_nothing_usable_fails_and_replaces_nothing(workspace, server):
+    before = funnel(workspace).to_review
+    server.fault = lambda call: Fault(text="Gladly!") if call.form == "Questions" else None
+    assert "wrote no question, since the reply was not JSON" in reelproof(*using(server), ok=False).stderr
+    assert funnel(workspace).to_review == before
+
+
 def test_a_kill_a_budget_and_an_outage_lose_nothing_and_repeat_nothing(workspace, server, tmp_path):
-    assert "budget of $0.02 is reached" in reelproof(*using(server), "--budget", 0.02, ok=False).stderr
+    assert "budget of $0.02 allows no more" in reelproof(*using(server), "--budget", 0.02, ok=False).stderr
     assert 0 < funnel(workspace).cost.dollars <= 0.02
 
     server.latency = 0.2

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -51,12 +52,18 @@ class Mining:
         from curation_app.jobs.models import Spending
         from curation_app.jobs.runner import run_jobs
 
+        self._say_where()
         try:
             with job_progress() as progress:
                 return run_jobs(workspace, self.settings, goal, tasks, progress, Spending(self.budget, self.batch))
         except KeyboardInterrupt:
             note("Stopped. The same command goes on from here.")
             raise
+
+    def _say_where(self) -> None:
+        for name in self.settings.models.hosted:
+            server = urlsplit(self.settings.hosting(name).url or "").netloc.rpartition("@")[2]
+            note(f"Calls to {name} go to {server or 'its provider'}.")
 
     def mine(self, workspace: "Workspace", as_json: bool) -> None:
         from curation_app.funnel import funnel
@@ -70,6 +77,7 @@ class Mining:
     def estimate(self, workspace: "Workspace", as_json: bool) -> None:
         from curation_app.jobs.estimate import estimate
 
+        self._say_where()
         models = estimate(workspace, self.settings, batch=self.batch)
         prices = [each.dollars for each in models]
         total = None if None in prices else sum(filter(None, prices))
@@ -106,7 +114,7 @@ def prompts(
     from curation_app.settings import read_settings
     from curation_app.workspace import Workspace
 
-    opened = Workspace(workspace, create=not learn)
+    opened = Workspace(workspace)
     folder = read_settings(workspace).prompts or Path()
     print(f"Copied {len(copy_prompts(folder))} files to {folder}.")
     if learn:

@@ -80,7 +80,10 @@ def _cost(cost: "Cost") -> str:
         )
         parts.append(f"They cost {dollars(cost.dollars)}{each}.")
     if cost.unconfirmed_calls:
-        parts.append(f"Calls under way or cut short, counted at the most that they can cost: {cost.unconfirmed_calls}.")
+        parts.append(
+            f"That counts {cost.unconfirmed_calls} calls at their most, since no token counts have come for them."
+        )
+    parts += [f"A batch of {model} is waiting. Mine with that model to collect it." for model in cost.waiting_batches]
     return "\n".join(parts)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from curation_app.candidates import case_of, store_mined, store_probes, under_review, unprobed
@@ -19,11 +19,11 @@ from curation_app.jobs.models import Models
 from curation_app.jobs.plan import Stage, Task, file_name, stage_keys
 from curation_app.library import file_of
 from curation_app.settings import Settings
-from curation_app.store.tables import CaseRow, Json, ResultRow, VideoRow
+from curation_app.store.tables import CaseRow, Json, ResultRow, State, VideoRow
 from curation_app.whole_files import whole
 from curation_app.workspace import Workspace
 from inference.concurrently import for_each
-from inference.errors import AwaitingBatch, VideoError
+from inference.errors import AwaitingBatch, ReelproofError, VideoError
 from inference.models.hosted.chat import HostedChat
 from inference.subtitles import Cue
 from inference.video.playable import write_playable
@@ -137,7 +137,8 @@ class StageRun:
 
         def store(session: Session, video: VideoRow) -> None:
             store_mined(session, video.id, mined.candidates)
-            _count(video, {"kept": sum(not each.dropped for each in mined.candidates)})
+            standing = select(func.count()).where(CaseRow.video_id == video.id, CaseRow.state != State.DROPPED)
+            _count(video, {"kept": session.scalar(standing)})
             _count(video, {"miner": "llm" if models.mining else "timeline", "unusable": Counter(mined.problems)})
 
         return _Done({"candidates": len(mined.candidates)}, store)
@@ -154,6 +155,8 @@ class StageRun:
         workshop, embed = Workshop(self._film, source, crew, settings.wording), self._models.sentences.of_texts
         mined = llm.mine(workshop, notes.descriptions, settings.questions.per_family, embed, reviewed, self._progress)
         self._models.forget(self._row.sha256)
+        if mined.problems and not mined.candidates:
+            raise ReelproofError(f"{miner} wrote no question, since {Counter(mined.problems).most_common(1)[0][0]}")
         return mined
 
     def _probe(self) -> _Done:
@@ -172,7 +175,8 @@ class StageRun:
 
         def store(session: Session, video: VideoRow) -> None:
             store_probes(session, found)
-            rows = session.scalars(select(CaseRow).where(CaseRow.video_id == video.id, CaseRow.probes.is_not(None)))
+            probed = CaseRow.video_id == video.id, CaseRow.state != State.DROPPED, CaseRow.probes.is_not(None)
+            rows = session.scalars(select(CaseRow).where(*probed))
             findings = tally((Probes.model_validate(row.probes), row.record["answer"]) for row in rows)
             _count(video, {"findings": findings})
 
@@ -214,6 +218,7 @@ def _count(video: VideoRow, counts: Json) -> None:
 
 def _public(model: str) -> str:
     """A model's name as a release may give it: of a folder, only the last part."""
+    model = model.removeprefix("local:")
     return Path(model).name if Path(model).is_dir() else model
 
 

@@ -52,7 +52,7 @@ class HostedChat:
         if not self.frame_size and any(request.frames for request in requests):
             raise ModelError(f"{self.name} is set to take no media. Use it for mining or judging only.")
         hosting = self._provider.hosting
-        keys = [fingerprint(self.name, hosting.url, hosting.reasoning_effort, room, each.digest) for each in requests]
+        keys = [fingerprint(self.name, hosting.reasoning_effort, room, each.digest) for each in requests]
         asked = dict(zip(keys, requests, strict=True))
         known = {key: self._known(key) for key in asked}
         missing = {key: (request, room) for key, request in asked.items() if known[key] is None}

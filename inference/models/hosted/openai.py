@@ -108,6 +108,8 @@ def _completion(body: dict[str, Any]) -> Completion:
     choice, counts = (body.get("choices") or [{}])[0], body.get("usage") or {}
     message = choice.get("message") or {}
     text = message.get("content") or ""
+    if isinstance(text, list):
+        text = "".join(part.get("text", "") for part in text if part.get("type") == "text")
     failures = {
         "the model refused": message.get("refusal"),
         "a safety filter blocked the reply": choice.get("finish_reason") == "content_filter",

@@ -30,7 +30,7 @@ class Hosting(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: Annotated[str, AfterValidator(_web_address)] | None = None
-    api_key_variable: str | None = None
+    api_key_variable: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     concurrency: int = Field(default=32, ge=1, le=256)
     requests_per_minute: float | None = Field(default=None, gt=0)
     timeout: float = Field(default=300, gt=0)
