@@ -28,8 +28,8 @@ from pipelines.events import find_events
 from pipelines.sample_film import story, write_film
 from pipelines.shots import Shot
 
-# The sample film is story 0, and the tests and the miner's development used stories 0 and 1.
-SEEDS = range(101, 104)
+# Stories that neither the tests nor any rule of the miner was made with.
+SEEDS = range(104, 107)
 
 
 def curate(path: Path, scratch: Path) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ from pipelines.describing.phrases import marks, parse, stems, wording
         ("A green star is in the center of the image.", ["a green star"]),
         ("A red and blue ball with a surprised expression.", ["a red and blue ball"]),
         ('A scene from the movie "Alien" shows a ship.', []),
+        ("A blue heart shape is centered.", ["a blue heart"]),
         ("", []),
     ],
 )

@@ -30,6 +30,9 @@ _ODD_LOOKS = 2
 _ALREADY_SEEN, _NEARLY_SEEN = 0.97, 0.95
 _BATCH, _CAPTION_TOKENS = 16, 26
 
+# What the model calls a plain background that has something on it.
+_BACKDROPS = frozenset({"background", "banner", "flag", "sign"})
+
 FILLER = "logo, credits or black frames"
 _UNCONFIRMED = "nothing both confirmed and distinctive was said of it"
 _UNMATCHED = "its description does not match it better than other events"
@@ -152,6 +155,8 @@ def _ask(model: ChatModel, footage: Footage, seconds: Sequence[int], prompt: str
 def _confirmed(footage: Footage, phrases: Phrases, second: int, heard: frozenset[str], species: Species) -> Phrases:
     """The leading phrases that hold up. Each must clearly improve the match with the frame, or else not harm it and
     be `heard` in another caption of the event. A quality, such as a colour, stays only if it is heard."""
+    if phrases[1:] and phrases[1].link == ("with",) and stem(phrases[0].noun) in _BACKDROPS:
+        phrases = (replace(phrases[1], link=()), *phrases[2:])
     kept: Phrases = ()
     for phrase in phrases:
         noun = stem(phrase.noun)

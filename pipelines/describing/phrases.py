@@ -51,6 +51,7 @@ _NOUNS_IN_ING = frozenset(
     "building ceiling clothing drawing evening king lighting morning painting railing ring string swing thing"
     " wing".split()
 )
+_EMPTY_NOUNS = frozenset({"shape", "icon", "symbol"})
 _AMOUNTS = frozenset({"bunch", "group", "lot", "pair", "piece", "pile", "row", "stack", "variety"})
 _NOT_THINGS = frozenset(
     "it them him other something object scheme environment expression camera side center middle front top".split()
