@@ -104,7 +104,7 @@ def test_interruptions_and_another_name_give_the_same_candidates(tmp_path):
     for table, count, how in [
         (ResultRow, 1, signal.SIGKILL),
         (ReplyRow, 1, signal.SIGINT),
-        (ReplyRow, 6, signal.SIGKILL),
+        (ReplyRow, 3, signal.SIGKILL),
     ]:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             while rows(table) < count:

@@ -92,7 +92,7 @@ def test_folders_are_searched_but_not_the_workspace_s_own_copies(workspace, film
 
 def test_a_setting_changes_the_keys_of_its_stage_and_later_ones(workspace, film):
     add_video(workspace, film)
-    (workspace.folder / "settings.toml").write_text('[models]\ndescribing = "another"\n')
+    (workspace.folder / "settings.toml").write_text('[models]\ndescribing = "an/other"\n')
     before, after = plan(workspace, Settings(), "mine"), plan(workspace, read_settings(workspace.folder), "mine")
     assert [task.stage for task in after if task not in before] == ["describe", "mine", "probe"]
     (workspace.folder / "settings.toml").write_text('[models]\ndescribng = "another"\n')

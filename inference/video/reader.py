@@ -121,6 +121,7 @@ class Video:
             return visit(self._between(track, *stretch))
 
         with closing(Track(self.path)) as track:
+            track.check_clock()
             step = min(20.0, max(2.0, self.duration / (8 * usable_cores())))
             keys = {track.keyframe_before(self._ticks(step * part)) for part in range(1, int(self.duration / step))}
         starts = sorted(key for key in keys if key is not None and key > self._origin)
@@ -139,8 +140,6 @@ class Video:
         shown: tuple[float, VideoFrame] | None = None
         for tick, frame in track.frames(start):
             time = (tick - self._origin) * tick_seconds
-            if shown and time < shown[0] - 2:
-                raise VideoError(f"{self.path}: its clock jumps back, as in files joined byte for byte; remux it")
             if (start is not None and tick < start) or (shown and time <= shown[0]):
                 continue
             if shown:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 
 import av
@@ -120,6 +120,14 @@ class Track:
                 ahead.append(following)
                 if following.pts is not None and not following.is_corrupt:
                     near.append(following.pts)
+
+    def check_clock(self) -> None:
+        """MPEG streams can be joined byte for byte, and then have two frames for one time. Seeking may miss the
+        join."""
+        if self.container.format.name in {"mpegts", "mpeg"}:
+            times = (packet.dts for packet in self._from_start() if packet.dts is not None)
+            if any((earlier - later) * self.tick > 2 for earlier, later in pairwise(times)):
+                raise VideoError(f"{self.path}: its clock jumps back, as in files joined byte for byte; remux it")
 
     def end(self) -> int:
         """When the last frame leaves the screen. Headers are not trusted: they outlive a cut-off file's data."""

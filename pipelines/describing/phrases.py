@@ -137,6 +137,8 @@ def parse(caption: str) -> Phrases:
             continue
         if group:
             determiner = group.pop(0) if group[0] in _DETERMINERS else amount
+            if len(group) > 1 and group[-1] in _EMPTY_NOUNS and group[-2] not in COLOURS:
+                group.pop()
             if (
                 not group
                 or determiner in _OWN
