@@ -19,6 +19,7 @@ from pipelines.describing.phrases import marks, parse, stems, wording
         ("A red and blue ball with a surprised expression.", ["a red and blue ball"]),
         ('A scene from the movie "Alien" shows a ship.', []),
         ("A blue heart shape is centered.", ["a blue heart"]),
+        ("A yellow umbrella is open and hanging from a tree.", ["a yellow umbrella"]),
         ("", []),
     ],
 )

@@ -27,7 +27,10 @@ _PREAMBLE = re.compile(
     r"|view|shot|animation|representation)(?: of| shows| showcases| features| featuring| depicts| depicting|"
     r" displays| is of| is) )+"
 )
-_END = re.compile(r"[,.;:\"(]| (?:that|which|while|where|as|who|possibly|looking (?:at the camera|around))\b")
+_END = re.compile(
+    r"[,.;:\"(]| (?:that|which|while|where|as|who|possibly|looking (?:at the camera|around))\b"
+    r"| (?:is|are) (?:open|closed|empty|full|upright|asleep|alone|lit)\b"
+)
 _FOREIGN = re.compile(
     r"\b(?:movie|film|game|series|poster|logo|text|title|words?|screenshot|photo|image|scene|video)\b"
 )
