@@ -1,17 +1,19 @@
 """Cases in the store: their versions, and their way into review."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from curation_app.review.rule import first_step
 from curation_app.store.tables import CaseRow, State, VerdictRow, VersionRow
 from inference.cases import Case
+from inference.spans import Span
 from pipelines.mining.candidates import Candidate
 from pipelines.probing import Probes, queue_rank, with_found_shortcut
 
 SUPERSEDED = "a later mining of its video did not make it"
+SCENE_GONE = "its scene was changed or dropped"
 
 
 def case_of(row: CaseRow) -> Case:
@@ -32,17 +34,35 @@ def put_up(row: CaseRow, case: Case, author: str | None = None, probes: Probes |
     row.state, row.reason, row.step, row.rank = State.OPEN, None, first_step(case), queue_rank(case, probes)
 
 
-def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]) -> None:
-    """Add a video's candidates. If any is kept, earlier ones that it did not make and that have no verdict are
-    dropped."""
+def _window_of(row: CaseRow) -> Span | None:
+    return (window[0], window[1]) if (window := row.record.get("window")) else None
+
+
+def _begun(video_id: int) -> Select[CaseRow]:
+    return select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.id.in_(select(VerdictRow.case_id)))
+
+
+def drop_orphans(session: Session, video_id: int, scenes: Collection[Span]) -> None:
+    """Drop the mined GLVC cases whose scene is gone, unless they have a verdict."""
+    begun = set(session.scalars(_begun(video_id)))
+    mined = CaseRow.video_id == video_id, CaseRow.origin == "mined", CaseRow.kind == "glvc"
+    for row in session.scalars(select(CaseRow).where(*mined, CaseRow.state != State.DROPPED)):
+        if row not in begun and _window_of(row) not in scenes:
+            row.state, row.reason = State.DROPPED, SCENE_GONE
+
+
+def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate], scene: Span | None = None) -> None:
+    """Add the candidates of a video, or of one scene. If any is kept, earlier ones that it did not make and that have
+    no verdict are dropped."""
     mined = select(CaseRow).where(CaseRow.video_id == video_id)
     earlier = {row.public_id: row for row in session.scalars(mined)}
-    begun = set(session.scalars(select(VerdictRow.case_id).join(CaseRow).where(CaseRow.video_id == video_id)))
+    begun = {row.id for row in session.scalars(_begun(video_id))}
     # Of two with the same wording, and so the same id, the one that is kept counts.
     kept = {candidate.case.id: candidate for candidate in candidates if not candidate.dropped}
     made = {candidate.case.id: candidate for candidate in candidates} | kept
     for public_id, row in earlier.items():
-        if kept and row.origin == "mined" and public_id not in made and row.id not in begun:
+        own = row.origin == "mined" and _window_of(row) == scene
+        if kept and own and public_id not in made and row.id not in begun:
             row.state, row.reason = State.DROPPED, SUPERSEDED
     for public_id, candidate in made.items():
         known = earlier.get(public_id)
@@ -62,8 +82,7 @@ def store_mined(session: Session, video_id: int, candidates: Sequence[Candidate]
 
 def under_review(session: Session, video_id: int) -> list[Case]:
     """The cases of a video that have a verdict. Mining again leaves them be."""
-    rows = select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.id.in_(select(VerdictRow.case_id)))
-    return [case_of(row) for row in session.scalars(rows.order_by(CaseRow.id))]
+    return [case_of(row) for row in session.scalars(_begun(video_id).order_by(CaseRow.id))]
 
 
 def unprobed(session: Session, video_id: int) -> Sequence[CaseRow]:

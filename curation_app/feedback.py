@@ -9,7 +9,8 @@ from curation_app.candidates import case_of
 from curation_app.store.tables import CaseRow, State, VerdictRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
-from pipelines.mining.llm.wording import FEEDBACK, as_data, own_files
+from inference.prompts import as_data
+from pipelines.mining.llm.wording import FEEDBACK, own_files
 
 _EXAMPLES = 8
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from curation_app.store.tables import BatchRow, CallRow, CaseRow, FailureRow, State, VideoRow
+from curation_app.store.tables import BatchRow, CallRow, CaseRow, CharacterRow, FailureRow, SceneRow, State, VideoRow
 from curation_app.workspace import Workspace
 
 
@@ -31,6 +31,14 @@ class Funnel:
     videos: int
     mined: int
     seconds: float
+    filtered: dict[str, str]
+    """The films that the catalogue's filter leaves out, each with the reason."""
+    subtitles: dict[str, dict[str, Any]]
+    """For each film of a GLVC set: its dialogue's `source`, its `cues`, the verdict on its `timing`, and a `remark`."""
+    scenes: int
+    dropped_scenes: int
+    characters: int
+    named_characters: int
     events: int
     described: int
     unused_events: dict[str, int]
@@ -61,6 +69,10 @@ class Funnel:
 def funnel(workspace: Workspace) -> Funnel:
     with workspace.read() as session:
         videos = session.execute(select(VideoRow.name, VideoRow.duration, VideoRow.funnel)).all()
+        listed = select(VideoRow.name, VideoRow.catalog).where(VideoRow.kind == "glvc", VideoRow.catalog.is_not(None))
+        catalog = session.execute(listed).all()
+        scenes = dict(session.execute(select(SceneRow.dropped, func.count()).group_by(SceneRow.dropped)).all())
+        characters, named = session.execute(select(func.count(CharacterRow.id), func.count(CharacterRow.name))).one()
         columns = CaseRow.state, CaseRow.kind, CaseRow.reason
         groups = session.execute(select(*columns, func.count()).group_by(*columns)).all()
         paid = func.count(), func.sum(CallRow.input_tokens), func.sum(CallRow.output_tokens), func.sum(CallRow.dollars)
@@ -81,8 +93,14 @@ def funnel(workspace: Workspace) -> Funnel:
         kinds[kind] += count * (state != State.DROPPED)
     return Funnel(
         videos=len(videos),
-        mined=sum("miner" in each for each in counts),
+        mined=sum("kept" in each for each in counts),
         seconds=round(sum(duration for _, duration, _ in videos), 3),
+        filtered=_filtered(workspace, catalog),
+        subtitles={name: each["subtitles"] for name, _, each in videos if each and "subtitles" in each},
+        scenes=scenes.get(False, 0),
+        dropped_scenes=scenes.get(True, 0),
+        characters=characters,
+        named_characters=named,
         events=sum(each.get("events", 0) for each in counts),
         described=sum(each.get("described", 0) for each in counts),
         unused_events=dict(sum((Counter(each.get("unused")) for each in counts), Counter()).most_common()),
@@ -104,6 +122,15 @@ def funnel(workspace: Workspace) -> Funnel:
         cost=_cost(calls, batches, states[State.ACCEPTED]),
         failures=[{"path": each.path, "stage": each.stage, "cause": each.cause} for each in failures],
     )
+
+
+def _filtered(workspace: Workspace, catalog: Sequence[Any]) -> dict[str, str]:
+    if not catalog:
+        return {}
+    from curation_app.settings import read_settings
+
+    settings = read_settings(workspace.folder)
+    return {name: reason for name, entry in catalog if (reason := settings.filters(entry))}
 
 
 def _cost(calls: Sequence[Any], batches: Counter[str], accepted: int) -> Cost:

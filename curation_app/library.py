@@ -1,6 +1,6 @@
 """The workspace's videos: adding them, and finding their files again."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from curation_app.workspace import Workspace
 from inference.cases import Case
 from inference.errors import ReelproofError, VideoError
 from inference.fingerprints import file_sha256
-from inference.subtitles import read_subtitles, subtitles_beside
+from inference.subtitles.cues import digest_of
+from inference.subtitles.finding import subtitles_beside
+from inference.subtitles.reading import read_subtitles
 from inference.video.files import SUFFIXES, videos_under
 
 
@@ -56,6 +58,14 @@ def add_video(workspace: Workspace, path: Path, *, to_mine: bool = True) -> Adde
             session.merge(FailureRow(path=_storable(path), stage="add", cause=cause))
         return Added(path, None, problem=f"{_storable(path)}: {cause}")
     return Added(path, video_id, new, _attach_subtitles(workspace, video_id, path))
+
+
+def set_kind(workspace: Workspace, kind: str, videos: Collection[int] | None = None) -> None:
+    """Have these videos, or all, mined for this kind of set from now on. Cases of another kind stay."""
+    with workspace.write() as session:
+        for video in session.scalars(select(VideoRow)):
+            if videos is None or video.id in videos:
+                video.kind = kind
 
 
 def cause_of(error: Exception, path: Path) -> str:
@@ -120,6 +130,7 @@ def _register(workspace: Workspace, path: Path, to_mine: bool) -> tuple[int, boo
             video = fresh
             if session.scalar(select(VideoRow.id).where(VideoRow.name == video.name)):
                 video.name = f"{path.stem}-{video.sha256[:8]}{path.suffix}"
+            video.kind = session.scalar(select(VideoRow.kind).order_by(VideoRow.id.desc()).limit(1)) or "smme"
             session.add(video)
             session.flush()
         video.to_mine = video.to_mine or to_mine
@@ -147,7 +158,7 @@ def _attach_subtitles(workspace: Workspace, video_id: int, path: Path) -> str | 
     """Subtitles that cannot be read are a failure of their own; the video is mined without them."""
     subtitles, cues, problem = subtitles_beside(path), None, None
     try:
-        cues = [list(astuple(cue)) for cue in read_subtitles(subtitles)] if subtitles else None
+        cues = read_subtitles(subtitles) if subtitles else None
     except ReelproofError as error:
         problem = str(error)
     with workspace.write() as session:
@@ -156,5 +167,6 @@ def _attach_subtitles(workspace: Workspace, video_id: int, path: Path) -> str | 
             cause = problem.removeprefix(str(subtitles)).lstrip(":, ")
             session.merge(FailureRow(path=str(subtitles), stage="subtitles", video_id=video_id, cause=cause))
         if cues is not None:
-            session.get_one(VideoRow, video_id).cues = cues
+            video = session.get_one(VideoRow, video_id)
+            video.cues, video.cues_digest = [list(astuple(cue)) for cue in cues], digest_of(cues)
     return problem

@@ -29,10 +29,12 @@ def _model_name(name: str) -> str:
     return name
 
 
+def _listed(names: object) -> object:
+    return [names] if isinstance(names, str) else names
+
+
 ModelName = Annotated[str, AfterValidator(_model_name)]
-ModelNames = Annotated[
-    tuple[ModelName, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
+ModelNames = Annotated[tuple[ModelName, ...], BeforeValidator(_listed)]
 
 
 class _Section(BaseModel):
@@ -48,6 +50,8 @@ class Models(_Section):
     judging: ModelName | None = None
     image_text: str = defaults.IMAGE_TEXT
     sentences: str | None = None
+    speech: str = defaults.SPEECH
+    faces: str = Field(default=defaults.FACES, min_length=1)
 
     @property
     def judge(self) -> str | None:
@@ -77,9 +81,20 @@ class Questions(_Section):
     per_family: int = Field(default=4, ge=1, le=20)
 
 
+class Glvc(_Section):
+    """By default, the paper's filter on the catalogue."""
+
+    languages: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("English",)
+    from_year: int = 1960
+    check_subtitles: bool = True
+    per_scene: int = Field(default=6, ge=1, le=30)
+    frames_per_scene: int = Field(default=96, ge=4, le=400)
+
+
 class Settings(_Section):
     models: Models = Models()
     questions: Questions = Questions()
+    glvc: Glvc = Glvc()
     hosted: dict[ModelName, Hosting] = {}
     prompts: Path | None = None
 
@@ -97,6 +112,19 @@ class Settings(_Section):
 
         return Wording.read(self.prompts, self.questions.language)
 
+    @cached_property
+    def face_weights(self) -> str | None:
+        """What tells the face model from others; None if it is not on this machine."""
+        from pipelines.faces.packs import identity
+
+        return identity(self.models.faces)
+
+    def filters(self, catalog: dict[str, Any] | None) -> str | None:
+        """Why a film with this entry in the catalogue is left out of a GLVC set."""
+        from pipelines.catalog import Entry, filtered_because
+
+        return filtered_because(Entry(**(catalog or {})), self.glvc.languages, self.glvc.from_year)
+
     def identity(self, *names: str | None) -> str:
         """What of these models' settings changes their replies."""
         hostings = [(name, self.hosting(name)) for name in names if name]
@@ -104,7 +132,7 @@ class Settings(_Section):
 
 
 def read_settings(
-    folder: Path, llm: str | None = None, url: str | None = None, language: str | None = None
+    folder: Path, llm: str | None = None, url: str | None = None, language: str | None = None, faces: str | None = None
 ) -> Settings:
     """`llm` takes every role that the file does not give to another model, and always that of mining."""
     path = folder / "settings.toml"
@@ -120,6 +148,8 @@ def read_settings(
     try:
         if llm is not None:
             data["models"] = _roles(_model_name(llm), settings) | data.get("models", {}) | {"mining": llm}
+        if faces is not None:
+            data["models"] = data.get("models", {}) | {"faces": faces}
         if language is not None:
             data["questions"] = data.get("questions", {}) | {"language": language}
         settings = Settings.model_validate(data)

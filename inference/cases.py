@@ -49,6 +49,18 @@ class Shortcut(BaseModel):
     rationale: str | None = None
 
 
+class MinedSubtitles(BaseModel):
+    """Where the dialogue that a case was written with came from. `digest` is of the video's own subtitles, whose times
+    t were corrected to rate * t + shift."""
+
+    model_config = ConfigDict(frozen=True)
+
+    source: Literal["file", "embedded", "transcribed", "none"]
+    digest: str | None = None
+    shift: float = 0.0
+    rate: float = 1.0
+
+
 class Provenance(BaseModel):
     """Who made a case. `supplied_by` maps each field to a model, a person, or the file it was imported from."""
 
@@ -57,6 +69,7 @@ class Provenance(BaseModel):
     miner: str | None = None
     models: tuple[str, ...] = ()
     supplied_by: dict[str, Supplier] = {}
+    subtitles: MinedSubtitles | None = None
 
 
 class Case(BaseModel):

@@ -14,6 +14,19 @@ from inference.video.files import videos_under
 SPLITS = ("train", "validation", "test")
 
 
+def split_of(dataset: Path, split: str | None) -> Path:
+    """What a model is run on: a case file, or one split of a release. By default that is the last of train, validation
+    and test that it has."""
+    present = [name for name in SPLITS if (dataset / f"{name}.jsonl").is_file()]
+    if split == "all" or not (split or present):
+        return dataset
+    if split and split not in present:
+        raise ReelproofError(
+            f"{dataset}: has no split named {split}" + f"; it has {', '.join(present)}" * bool(present)
+        )
+    return dataset / f"{split or present[-1]}.jsonl"
+
+
 def read_cases(dataset: Path) -> Records[Case]:
     """The cases of a case file, or of every split of a release."""
     paths = [dataset]

@@ -13,6 +13,10 @@ class ModelError(ReelproofError):
     """A model cannot be loaded, reached or paid for. No video would fare better, so the run stops."""
 
 
+class TooLong(ReelproofError):
+    """A prompt does not fit in a model's context."""
+
+
 class AwaitingBatch(Exception):
     """A reply will come from a provider's batch. The work is to be started again once that is done."""
 

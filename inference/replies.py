@@ -1,4 +1,4 @@
-"""The reply parser: which option a model's text chose, and which times it gave as clues. It never guesses."""
+"""The reply parser: which option a model's text chose, and which reason and clues it gave. It never guesses."""
 
 import re
 import unicodedata
@@ -124,6 +124,7 @@ def _quoted(text: str, wordings: Sequence[str]) -> set[int]:
 
 
 _CLUE_LABEL = re.compile(r"\b(?:time[ _]?clues?|clues?|timestamps?)[\"'*_ ]{0,4}[:=]", re.IGNORECASE)
+_REASON_LABEL = re.compile(r"\b(?:reason(?:ing|s)?|explanation|rationale)[\"'*_ ]{0,4}[:=：]", re.IGNORECASE)
 _CLOCK = r"(\d{1,6}(?::\d\d){0,2}(?:\.\d+)?) ?(?:s(?:ec(?:ond)?s?)?\b)?"
 _MINUTES = re.compile(r"(?<![\w.])(\d{1,4}(?:\.\d+)?) ?m(?:in(?:ute)?s?)?(?![a-z])(?: ?(\d\d?(?:\.\d+)?) ?s\w*)?")
 _CLUE = re.compile(rf"\[{_CLOCK}, ?{_CLOCK}\](?=[,\]])|(?<![\w.]){_CLOCK}(?: ?(?:[~–—-]|to) ?{_CLOCK})?")
@@ -141,6 +142,13 @@ def time_clues(reply: str) -> list[Span]:
             times = [read_time(time) for time in match.groups() if time]
             clues.append((min(times), max(times)))
     return clues
+
+
+def stated_reason(reply: str) -> str:
+    """The text after a reply's last `Reason:` label, up to its clues or its answer."""
+    *before, text = _REASON_LABEL.split(without_thinking(reply)[-_LONGEST_REPLY:])
+    text = re.split(r"(?im)^\W*(?:final )?answer\W{0,4}:", _CLUE_LABEL.split(text)[0])[0]
+    return " ".join(text.split()).strip("*_\"',{} ") if before else ""
 
 
 def _as_seconds(match: re.Match[str]) -> str:

@@ -44,6 +44,12 @@ class SampledFrames:
         return Image.open(io.BytesIO(self._zip.read(name)))
 
 
+def seconds_shown(start: float, end: float, duration: float) -> range:
+    """The seconds in whose middle a frame is on screen. The last frame also stands for a final second whose middle the
+    video does not reach."""
+    return range(math.ceil(start - 0.5 - 1e-6), math.ceil(end) if end >= duration else math.ceil(end - 0.5 - 1e-6))
+
+
 def ingest(video: Video, archive: Path, progress: Progress = lambda _: None) -> list[Shot]:
     """Write the sampled frames to `archive` and return the shots."""
 
@@ -52,9 +58,7 @@ def ingest(video: Video, archive: Path, progress: Progress = lambda _: None) -> 
 
         def sampling() -> Decoded:
             for start, end, frame in decoded:
-                # The last frame also stands for a final second whose middle the video does not reach.
-                after = math.ceil(end) if end >= video.duration else math.ceil(end - 0.5 - 1e-6)
-                if seconds := range(math.ceil(start - 0.5 - 1e-6), after):
+                if seconds := seconds_shown(start, end, video.duration):
                     image = video.display.picture(frame, scaler, FRAME_SIZE)
                     thumbnail = image.reduce(math.ceil(max(image.size) / THUMBNAIL_SIZE))
                     full, small = Frame(start, image).jpeg, Frame(start, thumbnail).jpeg

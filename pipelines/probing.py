@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from inference.cases import Case, Shortcut
 from inference.models.chat import ChatModel
 from inference.spans import Span, spread
-from inference.subtitles import Cue
+from inference.subtitles.cues import Cue, during, timed_lines
 from inference.video.reader import Video
 from inference.views import View, pooled_scores
 from pipelines.footage import Footage
@@ -20,13 +20,26 @@ MARGIN = 0.1
 _FRAMES_A_SPAN, _MOST_FRAMES = 2, 12
 _MOST_DIALOGUE = 4000
 
-Finding = Literal["linguistic shortcut", "visual shortcut", "question leaks", "evidence suffices", "subtitles suffice"]
+Finding = Literal[
+    "linguistic shortcut",
+    "visual shortcut",
+    "question leaks",
+    "evidence suffices",
+    "subtitles suffice",
+    "one clue suffices",
+]
 CONTROLS: dict[Finding, str] = {
     "linguistic shortcut": "shuffled keys",
     "visual shortcut": "an unrelated clip",
     "question leaks": "shuffled keys",
     "evidence suffices": "shuffled keys",
     "subtitles suffice": "shuffled keys",
+    "one clue suffices": "shuffled keys",
+}
+LEAKS: dict[Finding, str] = {
+    "question leaks": "a model answered it from the question alone",
+    "subtitles suffice": "a model answered it from the subtitles alone",
+    "one clue suffices": "a model answered it from one clue alone",
 }
 
 
@@ -39,6 +52,11 @@ class Probes(BaseModel):
     unrelated: list[float] | None = None
     evidence: list[float] | None = None
     subtitles: list[float] | None = None
+    clues: list[list[float]] | None = None
+    """For a GLVC case with several clues, the scores under each alone."""
+    foil: list[float] | None = None
+    """The scores under a span that shows a wrong option. A model that names whatever it is shown proves nothing by
+    naming the key when it is shown the key's clue."""
 
     def lured_to(self, scores: list[float] | None, key: int) -> int | None:
         """The wrong option that a clip raises above its question-only score and puts in the lead."""
@@ -56,7 +74,14 @@ class Probes(BaseModel):
             "evidence suffices": self.evidence,
             "subtitles suffice": self.subtitles,
         }
+        if self.clues:
+            found["one clue suffices"] = leader(self.foil) in (None, key) and key in map(leader, self.clues)
         return found | {finding: leader(scores) == key for finding, scores in views.items() if scores}
+
+    def leaks(self, key: int) -> list[str]:
+        """The ways in which less than the evidence was enough."""
+        found = self.findings(key)
+        return [leak for finding, leak in LEAKS.items() if found.get(finding)]
 
     def controls(self, key: int) -> dict[Finding, float]:
         """The chance of each finding under its control. Every key is tried, which is a shuffle without its noise."""
@@ -80,6 +105,8 @@ def probe(case: Case, video: Video, footage: Footage, cues: Sequence[Cue], model
     """Score a multiple-choice case under all four views, and under the control for its salient clip."""
     window = (_inside([case.window] if case.window else [], video) or [(0.0, video.duration)])[0]
     evidence = _inside(case.evidence or (), video)
+    if case.kind == "glvc":
+        return _probe_clues(case, video, cues, models, window, evidence)
     proposed = _inside([case.shortcut.clip] if case.shortcut and case.shortcut.clip else [], video)
     clip = proposed[0] if proposed else find_clip(footage, case.question, [window], evidence)
     related = [*evidence, *([clip] if clip else []), *(span for spans in case.option_spans or () for span in spans)]
@@ -98,9 +125,34 @@ def probe(case: Case, video: Video, footage: Footage, cues: Sequence[Cue], model
     return Probes(clip=clip, **dict(zip(views, scores, strict=True)))
 
 
+def _probe_clues(
+    case: Case, video: Video, cues: Sequence[Cue], models: Sequence[ChatModel], window: Span, clues: Sequence[Span]
+) -> Probes:
+    """A clue is seen with what is said in it, and alone as a video of its own."""
+
+    def heard(spans: Sequence[Span], origin: Span) -> View:
+        said = sorted({cue for span in spans for cue in during(cues, span)}, key=lambda cue: cue.start)
+        return replace(_watching(video, spans, origin), subtitles=timed_lines(said, origin)[:_MOST_DIALOGUE])
+
+    dialogue = _dialogue(cues, window, clues)
+    foils = _inside((span for spans in case.option_spans or () for span in spans if span not in clues), video)
+    possible = {
+        "question": View(),
+        "evidence": heard(clues, window) if clues else None,
+        "foil": heard(foils[:1], foils[0]) if foils and clues[1:] else None,
+        "subtitles": View(subtitles=dialogue) if dialogue else None,
+    }
+    views = {name: view for name, view in possible.items() if view}
+    alone = [heard([clue], clue) for clue in clues[: _MOST_FRAMES // _FRAMES_A_SPAN]] if clues[1:] else []
+    scores = pooled_scores(models, case.question, case.options or (), [*views.values(), *alone])
+    return Probes.model_validate(dict(zip(views, scores, strict=False)) | {"clues": scores[len(views) :] or None})
+
+
 def with_found_shortcut(case: Case, probes: Probes) -> Case:
     """A mined case with the shortcut that its probes found: its own if that is one of them, and none if they found
     none."""
+    if case.kind == "glvc":
+        return case
     key, found = case.answer or 0, []
     if (lured := probes.lured_to(probes.salient, key)) is not None:
         found.append(Shortcut(type="visual", distractor=lured, clip=probes.clip))
@@ -116,7 +168,7 @@ def queue_rank(case: Case, probes: Probes | None) -> int:
     """Lower is reviewed sooner: shortcuts first, then sufficient evidence, and cases that may not need the picture
     last."""
     found = probes.findings(case.answer) if probes and case.answer is not None else {}
-    leaks = found.get("question leaks", False) or found.get("subtitles suffice", False)
+    leaks = any(found.get(finding) for finding in LEAKS)
     return 4 * (case.kind != "smme") + 2 * leaks + (not found.get("evidence suffices", False))
 
 

@@ -89,6 +89,12 @@ _THINGS: dict[str, Callable[[Pen, str], None]] = {
 }
 
 
+def drawing(thing: str, colour: str) -> Image.Image:
+    figure = Image.new("RGBA", (240, 240))
+    _THINGS[thing](ImageDraw.Draw(figure), _PAINTS[colour])
+    return figure
+
+
 def story(seed: int = 0) -> list[Scene]:
     """Ten scenes. One thing comes back twice, each time in a new colour; the others appear once."""
     chance = random.Random(seed)
@@ -117,8 +123,7 @@ def write_film(path: Path, scenes: list[Scene]) -> None:
 def _pictures(scenes: list[Scene]) -> Iterator[Image.Image]:
     yield from [_card("TEN SMALL THINGS\n\nA Reelproof sample film")] * (_TITLE_SECONDS * FPS)
     for number, scene in enumerate(scenes):
-        figure = Image.new("RGBA", (240, 240))
-        _THINGS[scene.thing](ImageDraw.Draw(figure), _PAINTS[scene.colour])
+        figure = drawing(scene.thing, scene.colour)
         count = round((scene.span[1] - scene.span[0]) * FPS)
         for frame in range(count):
             image = Image.new("RGB", SIZE, "#0c1024" if scene.night else "#f2efe6")

@@ -10,9 +10,10 @@ from inference.cases import Case
 from inference.errors import ReelproofError
 from inference.models.defaults import SENTENCES, VISION_LANGUAGE
 from inference.models.sentences import Sentences
+from inference.prompts import as_data
 from pipelines.mining.llm import checks
 from pipelines.mining.llm.forms import Judgement
-from pipelines.mining.llm.wording import Wording, as_data
+from pipelines.mining.llm.wording import Wording
 from tests.conftest import case_record
 
 

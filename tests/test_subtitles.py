@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inference.errors import ReelproofError
-from inference.subtitles import Cue, read_subtitles, subtitles_beside
+from inference.subtitles.cues import Cue
+from inference.subtitles.finding import subtitles_beside
+from inference.subtitles.reading import read_subtitles
 
 CLEAN = "1\n00:00:01,000 --> 00:00:02,000\nWhere is it?\n\n2\n00:00:07,250 --> 00:00:09,500\nUnder the\nbridge.\n"
 CUES = [Cue(1, 2, "Where is it?"), Cue(7.25, 9.5, "Under the bridge.")]

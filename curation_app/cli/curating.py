@@ -1,7 +1,7 @@
 """`curate`, and its three steps: `add`, `mine` and `review`."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from curation_app.cli.mining import Batch, Budget, DryRun, Language, Llm, LlmUrl, Mining
-from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, CastFolder, FacePack, WorkspaceFolder
 from curation_app.cli.output import note, plural, print_json
 from inference.errors import ReelproofError
 
@@ -22,10 +22,16 @@ if TYPE_CHECKING:
 
 class Kind(StrEnum):
     SMME = "smme"
+    GLVC = "glvc"
 
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Videos, or folders of them.")]
-KindOption = Annotated[Kind, typer.Option(help="The kind of set to build.")]
+KindOption = Annotated[
+    Kind | None, typer.Option(help="The kind of set to build. [default: the workspace's last, at first smme]")
+]
+CatalogFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A CSV or JSON of title, year, language, genre and licence.")
+]
 Host = Annotated[str, typer.Option(help="The loopback address to serve review on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to serve review on; 0 takes any free one.")]
 Reviewer = Annotated[
@@ -40,7 +46,10 @@ def curate(
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw a short film with a known story, and curate that.")
     ] = False,
-    kind: KindOption = Kind.SMME,
+    kind: KindOption = None,
+    catalog: CatalogFile = None,
+    cast: CastFolder = None,
+    face_model: FacePack = None,
     llm: Llm = None,
     llm_url: LlmUrl = None,
     language: Language = None,
@@ -55,6 +64,7 @@ def curate(
     as_json: AsJson = False,
 ) -> None:
     """Add videos, mine them, and serve review while mining goes on."""
+    from curation_app.library import set_kind
     from curation_app.review.launch import free_port
     from curation_app.settings import read_settings
 
@@ -62,10 +72,12 @@ def curate(
         raise ReelproofError(
             "Name the videos to curate, or a folder of them. To try Reelproof without any, add --sample."
         )
-    mining = Mining(read_settings(workspace, llm, llm_url, language), budget, batch)
+    mining = Mining(read_settings(workspace, llm, llm_url, language, face_model), budget, batch)
     if serve and not dry_run:
         free_port(host, port)
-    opened, _ = _add([*(paths or []), *([_sample_film(workspace)] if sample else [])], workspace)
+    opened, added = _add([*(paths or []), *([_sample_film(workspace)] if sample else [])], workspace, catalog, cast)
+    if kind:
+        set_kind(opened, kind, {each.video_id for each in added if each.video_id})
     if dry_run:
         mining.estimate(opened, as_json)
         return
@@ -73,12 +85,18 @@ def curate(
         mining.mine(opened, as_json)
         if server:
             note(f"Mining is done. Review is at {server.url} until you press Ctrl-C.", "bold")
-            _wait(server)
+            _wait(server, mining.follower(opened))
 
 
-def add(paths: Paths, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+def add(
+    paths: Paths,
+    catalog: CatalogFile = None,
+    cast: CastFolder = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
     """Add videos to a workspace. One that is already there, under any name, is not added again."""
-    _, added = _add(paths, workspace)
+    _, added = _add(paths, workspace, catalog, cast)
     if as_json:
         print_json(
             {
@@ -90,7 +108,8 @@ def add(paths: Paths, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: A
 
 
 def mine(
-    kind: KindOption = Kind.SMME,
+    kind: KindOption = None,
+    face_model: FacePack = None,
     llm: Llm = None,
     llm_url: LlmUrl = None,
     language: Language = None,
@@ -101,10 +120,16 @@ def mine(
     as_json: AsJson = False,
 ) -> None:
     """Mine and probe the workspace's videos. After an interruption it goes on where it stopped."""
+    from curation_app.library import set_kind
     from curation_app.settings import read_settings
     from curation_app.workspace import Workspace
 
-    opened, mining = Workspace(workspace), Mining(read_settings(workspace, llm, llm_url, language), budget, batch)
+    opened, mining = (
+        Workspace(workspace),
+        Mining(read_settings(workspace, llm, llm_url, language, face_model), budget, batch),
+    )
+    if kind:
+        set_kind(opened, kind)
     (mining.estimate if dry_run else mining.mine)(opened, as_json)
 
 
@@ -125,7 +150,7 @@ def review(
 
 
 def _sample_film(folder: Path) -> Path:
-    from curation_app.whole_files import whole
+    from inference.whole_files import whole
     from pipelines.sample_film import story, write_film
 
     path = folder / "sample" / "ten_small_things.mp4"
@@ -136,18 +161,27 @@ def _sample_film(folder: Path) -> Path:
     return path
 
 
-def _add(paths: list[Path], folder: Path) -> tuple["Workspace", list["Added"]]:
+def _add(paths: list[Path], folder: Path, catalog: Path | None, cast: Path | None) -> tuple["Workspace", list["Added"]]:
     from curation_app.cli.progress import bars
+    from curation_app.film_facts import read_facts, store_facts
     from curation_app.importing import link_waiting_cases
     from curation_app.library import add_video, video_files
     from curation_app.workspace import Workspace
 
     files = video_files(paths, folder)
+    facts = read_facts(files, catalog, cast)
     workspace, added = Workspace(folder, create=True), []
     with bars() as progress:
         bar = progress.add_task("Adding videos", total=len(files), left="")
-        for path in files:
+        for path, its_facts in zip(files, facts, strict=True):
             added.append(add_video(workspace, path))
+            if (video_id := added[-1].video_id) and (catalog or cast):
+                store_facts(workspace, video_id, its_facts)
+                if catalog and not its_facts.catalog:
+                    note(
+                        f"{path.name} is not in the catalogue, so it is not filtered. Name it in a column file.",
+                        "yellow",
+                    )
             progress.advance(bar)
             if problem := added[-1].problem:
                 note(f"Failed: {problem}", "red")
@@ -168,8 +202,8 @@ def _serving(workspace: "Workspace", host: str, port: int, reviewer: str | None)
         yield server
 
 
-def _wait(server: "ReviewServer") -> None:
+def _wait(server: "ReviewServer", meanwhile: Callable[[], None] = lambda: None) -> None:
     try:
-        server.wait()
+        server.wait(meanwhile)
     except KeyboardInterrupt:
         note("Review is closed. Every verdict is stored.")

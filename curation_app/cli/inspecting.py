@@ -1,20 +1,26 @@
 """`inspect`: one stage on one file, with no workspace."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from curation_app.cli.options import AsJson
-from curation_app.cli.output import print_json, print_table
+from curation_app.cli.options import AsJson, CastFolder, FacePack
+from curation_app.cli.output import note, print_json, print_table
 from inference.errors import ReelproofError
-from inference.spans import spread
+from inference.models import defaults
+from inference.spans import clock, spread
+
+if TYPE_CHECKING:
+    from inference.subtitles.cues import Cue
 
 app = typer.Typer(help="Run one stage on one file, with no workspace.", no_args_is_help=True, rich_markup_mode=None)
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
+SpeechModel = Annotated[str, typer.Option(metavar="ID", help="The Whisper model for a video with no subtitles.")]
 
 
 @app.command()
@@ -75,7 +81,6 @@ def events(
     as_json: AsJson = False,
 ) -> None:
     """Events: runs of shots that show one thing."""
-    from inference.models import defaults
     from inference.models.chat import load_chat_model
     from inference.models.image_text import Siglip
     from inference.video.reader import Video
@@ -101,15 +106,87 @@ def events(
 
 
 @app.command()
-def subtitles(file: File, as_json: AsJson = False) -> None:
-    """The cues of an SRT file, or of the one beside a video, as plain text."""
-    from inference.subtitles import read_subtitles, subtitles_beside
+def subtitles(file: File, speech_model: SpeechModel = defaults.SPEECH, as_json: AsJson = False) -> None:
+    """The cues of a subtitle file as plain text. Of a video: its own subtitles fitted to the speech, or a
+    transcript."""
+    _print([asdict(cue) for cue in _cues(file, speech_model)], as_json)
+
+
+@app.command()
+def scenes(file: File, speech_model: SpeechModel = defaults.SPEECH, as_json: AsJson = False) -> None:
+    """Scenes of 2 to 10 minutes, of a video or of a subtitle file alone."""
+    from inference.models.sentences import Sentences
+    from inference.video.reader import Video
+    from pipelines.ingest import SampledFrames, ingest
+    from pipelines.scenes.dividing import find_scenes, looks_of
+
+    def embed(texts: Sequence[str]) -> Any:
+        return Sentences(defaults.SENTENCES).of_texts(texts)
+
+    cues = _cues(file, speech_model)
+    if _is_video(file):
+        with TemporaryDirectory() as scratch:
+            opened, sampled = Video(file), SampledFrames(Path(scratch) / "frames.zip")
+            found = find_scenes(opened.duration, cues, embed, ingest(opened, sampled.archive), looks_of(sampled))
+    else:
+        found = find_scenes(max(cue.end for cue in cues), cues, embed) if cues else []
+    _print([{"start": start, "end": end} for start, end in found], as_json)
+
+
+@app.command()
+def faces(file: File, cast: CastFolder = None, face_model: FacePack = None, as_json: AsJson = False) -> None:
+    """Characters, and when each is on screen. One who matches no cast photo has no name."""
+    from inference.video.reader import Video
+    from pipelines.faces.cast import cast_photos, read_cast, require_photos
+    from pipelines.faces.characters import find_characters
+    from pipelines.faces.model import FaceModel
+    from pipelines.faces.tracking import find_tracks
+
+    opened, photos = Video(file), cast_photos(cast, file) if cast else []
+    require_photos(cast, bool(photos))
+    model = FaceModel(face_model or defaults.FACES)
+    known = read_cast(photos, model)
+    for path, cause in known.problems.items():
+        note(f"{path}: {cause}.", "yellow")
+    found = find_characters(find_tracks(opened, model), known.faces)
+    if as_json:
+        print_json([{"name": each.name, "spans": each.spans} for each in found])
+    elif found:
+        rows = [
+            (each.name or f"Person {number}", ", ".join(f"{clock(a)}-{clock(b)}" for a, b in each.spans))
+            for number, each in enumerate(found, 1)
+        ]
+        print_table(("name", "on screen"), rows, text_columns=(0, 1))
+    else:
+        note("No faces were found.")
+
+
+def _is_video(file: Path) -> bool:
     from inference.video.files import SUFFIXES
 
-    path = subtitles_beside(file) if file.suffix.lower() in SUFFIXES else file
-    if path is None:
-        raise ReelproofError(f"{file}: has no {file.stem}.srt beside it")
-    _print([asdict(cue) for cue in read_subtitles(path)], as_json)
+    return file.suffix.lower() in SUFFIXES
+
+
+def _cues(file: Path, speech_model: str) -> list["Cue"]:
+    from inference.subtitles.reading import read_subtitles
+
+    if not _is_video(file):
+        return read_subtitles(file)
+
+    from inference.subtitles.finding import own_subtitles
+    from inference.video.reader import Video
+    from pipelines.dialogue.choosing import dialogue_of
+
+    def whisper() -> Any:
+        from inference.models.whisper import Whisper
+
+        return Whisper(speech_model)
+
+    opened = Video(file)
+    dialogue = dialogue_of(opened, own_subtitles(opened), whisper)
+    if dialogue.remark:
+        note(f"{file.name}: {dialogue.remark}.", "yellow")
+    return dialogue.cues
 
 
 def _print(rows: list[dict[str, Any]], as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """The options that choose and pay for models, and running the jobs under them."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -65,9 +66,34 @@ class Mining:
             server = urlsplit(self.settings.hosting(name).url or "").netloc.rpartition("@")[2]
             note(f"Calls to {name} go to {server or 'its provider'}.")
 
+    def _fetch_face_model(self, workspace: "Workspace") -> None:
+        from curation_app.jobs.plan import wants_faces
+        from pipelines.faces.packs import NoFaceModel, fetch
+
+        try:
+            if wants_faces(workspace, self.settings):
+                fetch(self.settings.models.faces)
+        except NoFaceModel as error:
+            note(f"{error}\nGoing on without characters.", "yellow")
+
+    def follower(self, workspace: "Workspace") -> Callable[[], None]:
+        """A function that mines whatever a curator's changes have left without questions since it last ran."""
+        from curation_app.scenes import unmined
+
+        known = unmined(workspace)
+
+        def follow() -> None:
+            nonlocal known
+            if unmined(workspace) - known:
+                self.run(workspace, "mine")
+            known = unmined(workspace)
+
+        return follow
+
     def mine(self, workspace: "Workspace", as_json: bool) -> None:
         from curation_app.funnel import funnel
 
+        self._fetch_face_model(workspace)
         failed = self.run(workspace, "mine")
         state = funnel(workspace)
         print_status(state, as_json)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from inference.models import defaults
+
 DEFAULT_WORKSPACE = Path("workspace")
 
 WorkspaceFolder = Annotated[
@@ -13,3 +15,10 @@ WorkspaceFolder = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Dataset = Annotated[Path, typer.Argument(metavar="DATASET", help="A release folder or a case file.")]
 Videos = Annotated[Path | None, typer.Option("--videos", metavar="DIR", help="A folder that holds the cases' videos.")]
+CastFolder = Annotated[
+    Path | None, typer.Option("--cast", metavar="DIR", help="Cast photos: Name.jpg files, or Name folders of them.")
+]
+FacePack = Annotated[
+    str | None,
+    typer.Option("--face-model", metavar="NAME_OR_DIR", help=f"An insightface pack. [default: {defaults.FACES}]"),
+]

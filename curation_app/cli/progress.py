@@ -16,6 +16,11 @@ _STAGES: dict[Stage, tuple[str, float]] = {
     "embed": ("comparing frames", 0.12),
     "describe": ("describing events", 0.28),
     "mine": ("writing questions", 0.01),
+    "dialogue": ("listening to the dialogue", 0.01),
+    "scenes": ("finding scenes", 0.005),
+    "faces": ("finding faces", 0.03),
+    "characters": ("grouping characters", 0.001),
+    "clues": ("writing questions with clues", 0.3),
     "playable": ("making a playable copy", 0.1),
     "probe": ("probing questions", 0.17),
 }

@@ -48,14 +48,30 @@ def export(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The release's name, such as v1.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder to write it to.")],
     draft: Annotated[bool, typer.Option("--draft", help="Add unreviewed cases, marked so.")] = False,
+    splits: Annotated[
+        str | None,
+        typer.Option(metavar="SHARES", help="Deal films to splits, as in train=80,test=20. [default: all test]"),
+    ] = None,
+    resplit: Annotated[bool, typer.Option("--resplit", help="Let films leave the splits of earlier releases.")] = False,
+    with_subtitles: Annotated[bool, typer.Option("--with-subtitles", help="Add each film's and scene's SRT.")] = False,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
     """Write a release of the accepted cases."""
     from curation_app import releases
+    from curation_app.splits import ALL_TEST, read_shares
     from curation_app.workspace import Workspace
 
-    release = releases.export(Workspace(workspace), name, out, draft=draft)
+    shares = ALL_TEST if splits is None else read_shares(splits)
+    release = releases.export(
+        Workspace(workspace), name, out, draft=draft, shares=shares, resplit=resplit, with_subtitles=with_subtitles
+    )
+    if splits or list(release.splits) != ["test"]:
+        note("Cases by split: " + ", ".join(f"{split} {count}" for split, count in release.splits.items()) + ".")
+    if splits and release.kept_in_place:
+        note(
+            f"{plural(release.kept_in_place, 'film')} stayed where an earlier release put them; --resplit deals afresh."
+        )
     if as_json:
         print_json(asdict(release) | {"folder": str(out)})
     else:

@@ -41,6 +41,13 @@ def print_status(state: "Funnel", as_json: bool) -> None:
     for heading, names in lists.items():
         if names:
             print(f"\n{heading}: {', '.join(names[:8])}" + (f" and {len(names) - 8} more" if len(names) > 8 else ""))
+    remarks = {
+        "Filtered out, by [glvc] languages and from_year in settings.toml": state.filtered,
+        "Subtitles": {name: each["remark"] for name, each in state.subtitles.items() if each["remark"]},
+    }
+    for heading, by_film in remarks.items():
+        if by_film:
+            print(f"\n{heading}", *(f"  {name}: {remark}" for name, remark in by_film.items()), sep="\n")
     if state.cost.calls:
         print(f"\n{_cost(state.cost)}")
     if state.failures:
@@ -54,6 +61,10 @@ def _funnel_rows(state: "Funnel") -> Iterator[tuple[str, int, str]]:
         return (("", count, prefix + what) for what, count in counts.items() if count)
 
     yield "Videos", state.videos, f"{clock(state.seconds)} in all; {state.mined} mined"
+    yield from parts({"filtered out": len(state.filtered)})
+    if state.subtitles:
+        yield "Scenes", state.scenes, f"{state.dropped_scenes} more were dropped" * bool(state.dropped_scenes)
+        yield "Characters", state.characters, f"{state.named_characters} named"
     yield "Events", state.events, f"{state.described} described"
     yield from parts(state.unused_events, "not used: ")
     yield "Candidates", state.candidates, ""

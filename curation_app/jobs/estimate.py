@@ -7,22 +7,26 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from curation_app.candidates import unprobed
-from curation_app.jobs.plan import plan
+from curation_app.jobs.plan import keys_of, plan, waiting_scenes
 from curation_app.settings import Settings
-from curation_app.store.tables import VideoRow
+from curation_app.store.tables import SceneRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.models.hosted.prices import AUDIO_TOKENS, VIDEO_TOKENS, Usage, frame_tokens
 from inference.models.hosted.service import price_of, provider_for
 from pipelines.mining.drafts import OPTIONS
+from pipelines.mining.glvc.by_llm import CHARACTERS, IMAGES_EACH, SECONDS_A_FRAME
 from pipelines.mining.llm.notes import frames_for
 from pipelines.mining.llm.windows import EVENTS_A_WINDOW, KEY_EVENTS, OTHER_WINDOWS
 from pipelines.mining.llm.wording import FAMILIES
+from pipelines.scenes.dividing import SHORTEST
+from pipelines.scenes.proposing import CUES_A_CALL
 
 # What a typical film and a typical model do.
 _EVENT_SECONDS, _EVENT_TOKENS, _SUMMARY_TOKENS, _SCHEMA_TOKENS = 14, 90, 130, 250
 _REPAIRS_A_CASE, _EVIDENCE_EVENTS = 0.6, 2.5
 _THINKING_TOKENS, _THINKING_TOKENS_A_VOTE = 800, 250
 _CAPTIONS_AN_EVENT, _TIMELINE_CASES_AN_EVENT = 5, 0.45
+_SCENE_SECONDS, _SUBTITLE_TOKENS_A_SECOND, _CLUE_EXAMPLE_TOKENS = 330, 4, 450
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class _Calls:
-    """Calls of one kind. `frames` are shown to every model, and `events` as frames or as clips."""
+    """Calls of one kind. `frames` are shown to every model, and `events` and the seconds of a `scene` as frames or as
+    clips."""
 
     model: str | None
     count: float
@@ -46,6 +51,7 @@ class _Calls:
     output: float
     frames: float = 0
     events: float = 0
+    scene: float = 0
     thinking: float = _THINKING_TOKENS
 
 
@@ -54,12 +60,15 @@ def estimate(workspace: Workspace, settings: Settings, *, batch: bool = False) -
     with workspace.read() as session:
         for video_id, tasks in groupby(plan(workspace, settings, "mine"), lambda task: task.video_id):
             video, stages = session.get_one(VideoRow, video_id), {task.stage for task in tasks}
-            for calls in _calls(video, set(map(str, stages)), len(unprobed(session, video_id)), settings):
+            unmined = waiting_scenes(session, video_id, keys_of(video, settings).get("clues", ""), settings)
+            for calls in _calls(video, set(map(str, stages)), len(unprobed(session, video_id)), unmined, settings):
                 by_model[calls.model].append(calls)
     return [_total(name, by_model[name], settings, batch) for name in settings.models.hosted]
 
 
-def _calls(video: VideoRow, stages: set[str], waiting: int, settings: Settings) -> Iterator[_Calls]:
+def _calls(
+    video: VideoRow, stages: set[str], waiting: int, unmined: list[SceneRow], settings: Settings
+) -> Iterator[_Calls]:
     models = settings.models
     events = (video.funnel or {}).get("events") or max(1, video.duration / _EVENT_SECONDS)
 
@@ -90,7 +99,30 @@ def _calls(video: VideoRow, stages: set[str], waiting: int, settings: Settings) 
             rounds = _REPAIRS_A_CASE + (name not in models.probing)
             yield _Calls(name, cases * rounds * OPTIONS, 90, 3, thinking=_THINKING_TOKENS_A_VOTE)
 
-    dialogue = min(1000, sum(len(text) for *_, text in video.cues) / 4)
+    spoken = sum(len(text) for *_, text in video.cues) / 4
+    if "scenes" in stages:
+        tokens = 3 * spoken or video.duration * _SUBTITLE_TOKENS_A_SECOND
+        calls = math.ceil((len(video.cues) or video.duration / 5) / CUES_A_CALL) * (video.duration >= 2 * SHORTEST)
+        yield _Calls(models.mining, calls, prompt("scenes") + tokens / max(1, calls), 200)
+    if "clues" in stages:
+        scenes, length = len(unmined) or max(1, video.duration / _SCENE_SECONDS), min(video.duration, _SCENE_SECONDS)
+        cases += scenes * settings.glvc.per_scene
+        told = prompt("clues") + length * _SUBTITLE_TOKENS_A_SECOND + _CLUE_EXAMPLE_TOKENS
+        shown = {"frames": CHARACTERS * IMAGES_EACH / 2, "scene": length}
+        yield _Calls(models.mining, scenes, told, 220 * settings.glvc.per_scene, **shown)
+        yield _Calls(models.mining, cases * _REPAIRS_A_CASE, told, 220, **shown)
+        yield _Calls(
+            models.judge, cases * (1 + _REPAIRS_A_CASE), prompt("clue_judge") + 200, 130, events=_EVIDENCE_EVENTS / 2
+        )
+        for name in models.guessers if models.mining else ():
+            rounds = _REPAIRS_A_CASE + (name not in models.probing)
+            yield _Calls(name, cases * rounds * OPTIONS, 90, 3, thinking=_THINKING_TOKENS_A_VOTE)
+        if not models.mining:
+            yield _Calls(
+                models.describing, events * _CAPTIONS_AN_EVENT, 20, 25, frames=1, thinking=_THINKING_TOKENS_A_VOTE
+            )
+
+    dialogue = min(1000, spoken)
     views = [(0, 0), (0, 2), (0, 2), (0, 2 * _EVIDENCE_EVENTS), *([(dialogue, 0)] if dialogue else [])]
     for name in models.probing if "probe" in stages else ():
         for text, frames in views:
@@ -105,12 +137,16 @@ def _total(name: str, kinds: list[_Calls], settings: Settings, batch: bool) -> E
         "frames": frames_for(_EVENT_SECONDS) * frame_tokens(price),
         "none": 0,
     }[provider.media]
+
+    def tokens_in(calls: _Calls) -> float:
+        scene = min(settings.glvc.frames_per_scene, calls.scene / SECONDS_A_FRAME) * frame_tokens(price)
+        scene = {"clips": calls.scene * (VIDEO_TOKENS + AUDIO_TOKENS), "frames": scene, "none": 0}[provider.media]
+        return calls.text + calls.frames * frame_tokens(price) + calls.events * an_event + scene
+
     usage = Usage(
-        round(
-            sum(each.count * (each.text + each.frames * frame_tokens(price) + each.events * an_event) for each in kinds)
-        ),
+        round(sum(each.count * tokens_in(each) for each in kinds)),
         round(sum(each.count * (each.output + each.thinking * provider.reasons) for each in kinds)),
-        round(sum(each.count * each.events * audio for each in kinds)),
+        round(sum(each.count * (each.events + each.scene / _EVENT_SECONDS) * audio for each in kinds)),
     )
     calls = round(sum(each.count for each in kinds))
     return Estimate(name, calls, usage.input, usage.output, price.of(usage, batch=batch) if price else None)

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from curation_app.jobs.plan import Task
 from curation_app.library import file_of
-from curation_app.store.tables import FailureRow, ResultRow, VideoRow
+from curation_app.store.tables import FailureRow, ResultRow, SceneRow, VideoRow
 from curation_app.workspace import Workspace
 
 _CALLS = "calls"
@@ -29,7 +29,7 @@ def record_unanswered(workspace: Workspace, task: Task, causes: list[str]) -> st
 
 
 def clear_failure(workspace: Workspace, task: Task) -> None:
-    earlier = FailureRow.video_id == task.video_id, FailureRow.stage.not_in(["subtitles", _CALLS])
+    earlier = FailureRow.video_id == task.video_id, FailureRow.stage.not_in(["subtitles", "cast", _CALLS])
     with workspace.write() as session:
         session.execute(delete(FailureRow).where(*earlier))
 
@@ -40,5 +40,8 @@ def reopen_incomplete(workspace: Workspace) -> None:
         videos = session.scalars(select(ResultRow.video_id).where(~ResultRow.complete)).all()
         session.execute(
             delete(ResultRow).where(ResultRow.video_id.in_(videos), ~ResultRow.complete | (ResultRow.stage == "mine"))
+        )
+        session.execute(
+            update(SceneRow).where(SceneRow.video_id.in_(videos), SceneRow.miner == "llm").values(mined=None)
         )
         session.execute(delete(FailureRow).where(FailureRow.stage == _CALLS))

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import select
 
@@ -17,6 +17,10 @@ from inference.models.hosted.chat import HostedChat
 from inference.models.hosted.service import Service, price_of
 from inference.models.image_text import ImageTextSpace, Siglip
 from inference.models.sentences import Sentences
+from pipelines.faces.model import FaceModel
+
+if TYPE_CHECKING:
+    from inference.models.whisper import Whisper
 
 Model = TypeVar("Model")
 
@@ -56,6 +60,16 @@ class Models:
     @property
     def sentences(self) -> Sentences:
         return self._once(Sentences, self._settings.sentences)
+
+    @property
+    def whisper(self) -> "Whisper":
+        from inference.models.whisper import Whisper
+
+        return self._once(Whisper, self._settings.models.speech)
+
+    @property
+    def faces(self) -> FaceModel:
+        return self._once(FaceModel, self._settings.models.faces)
 
     def forget(self, sha256: str) -> None:
         for service in self._services.values():

@@ -1,24 +1,38 @@
 """Which stages a workspace still lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import unprobed
 from curation_app.settings import Settings
-from curation_app.store.tables import CaseRow, ResultRow, VideoRow
+from curation_app.store.tables import CaseRow, ResultRow, SceneRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.fingerprints import fingerprint
 
-Stage = Literal["playable", "ingest", "embed", "describe", "mine", "probe"]
+Stage = Literal[
+    "playable", "ingest", "embed", "describe", "mine", "dialogue", "scenes", "faces", "characters", "clues", "probe"
+]
 Goal = Literal["mine", "review"]
 
 # Raise a stage's version when its results change. That redoes it and the stages after it.
-VERSIONS: dict[Stage, int] = {"playable": 1, "ingest": 1, "embed": 1, "describe": 1, "mine": 1, "probe": 1}
+VERSIONS: dict[Stage, int] = dict.fromkeys(get_args(Stage), 1)
 FILES: dict[Stage, str] = {"playable": "mp4", "ingest": "zip", "embed": "npz"}
+_ORDER: list[Stage] = [
+    "ingest",
+    "dialogue",
+    "scenes",
+    "faces",
+    "characters",
+    "embed",
+    "describe",
+    "mine",
+    "clues",
+    "probe",
+]
 
 
 @dataclass(frozen=True)
@@ -45,10 +59,58 @@ def stage_keys(sha256: str, settings: Settings) -> dict[Stage, str]:
         chain["describe"] = [chain["describe"], settings.wording.system, settings.wording.texts["describe.txt"]]
     if models.mining:
         crew = settings.identity(models.mining, models.judge, *models.guessers)
-        chain["mine"] = [crew, settings.wording.texts, settings.questions.model_dump(), settings.sentences]
+        chain["mine"] = [crew, settings.wording.smme_texts, settings.questions.model_dump(), settings.sentences]
     for stage, setting in chain.items():
         keys[stage] = before = fingerprint(stage, VERSIONS[stage], setting, before)
     return keys
+
+
+def glvc_keys(video: VideoRow, settings: Settings) -> dict[Stage, str]:
+    """The stages of a GLVC set. A change of scenes or characters is no part of the key of `clues`: it marks the scenes
+    that it touches instead."""
+    keys, models, glvc = stage_keys(video.sha256, settings), settings.models, settings.glvc
+
+    def key(stage: Stage, *parts: object) -> None:
+        keys[stage] = fingerprint(stage, VERSIONS[stage], *parts)
+
+    divider = writer = None
+    if models.mining:
+        texts = settings.wording.texts
+        divider = [settings.identity(models.mining), texts["system.txt"], texts["scenes.txt"]]
+        crew = settings.identity(models.mining, models.judge, *models.guessers)
+        writer = [crew, settings.wording.glvc_texts, settings.questions.language, glvc.frames_per_scene]
+    key("dialogue", video.sha256, video.cues_digest, models.speech, glvc.check_subtitles)
+    key("scenes", keys["ingest"], keys["dialogue"], settings.sentences, divider)
+    key("faces", video.sha256, settings.face_weights)
+    key("characters", keys["faces"], video.cast and video.cast["digest"])
+    key("clues", keys["describe"], keys["dialogue"], glvc.per_scene, writer)
+    return keys
+
+
+def keys_of(video: VideoRow, settings: Settings) -> dict[Stage, str]:
+    return glvc_keys(video, settings) if video.kind == "glvc" else stage_keys(video.sha256, settings)
+
+
+def waiting_scenes(session: Session, video_id: int, key: str, settings: Settings) -> list[SceneRow]:
+    """The scenes that lack questions under this key. Leaving out --llm is no request to replace what it made."""
+    scenes = select(SceneRow).where(SceneRow.video_id == video_id, ~SceneRow.dropped).order_by(SceneRow.start)
+    return [
+        scene
+        for scene in session.scalars(scenes)
+        if scene.mined != key and not (scene.mined and scene.miner == "llm" and settings.models.mining is None)
+    ]
+
+
+def wants_faces(workspace: Workspace, settings: Settings) -> bool:
+    """Whether a film has faces to be found or named. With no face model named, those found by another will do."""
+    named = "faces" in settings.models.model_fields_set
+    with workspace.read() as session:
+        videos = session.scalars(select(VideoRow).where(VideoRow.to_mine, VideoRow.kind == "glvc"))
+        return any(
+            named or (video.funnel or {}).get("cast", "") != (video.cast and video.cast["digest"])
+            for video in videos
+            if not settings.filters(video.catalog)
+        )
 
 
 def runs_elsewhere(stage: Stage, settings: Settings) -> bool:
@@ -57,6 +119,8 @@ def runs_elsewhere(stage: Stage, settings: Settings) -> bool:
     needed: dict[Stage, Sequence[str | None]] = {
         "describe": [models.describing],
         "mine": [models.mining, *models.guessers],
+        "scenes": [models.mining],
+        "clues": [models.mining, *models.guessers],
         "probe": models.probing,
     }
     return stage in needed and set(needed[stage]) <= set(models.hosted)
@@ -78,7 +142,7 @@ def plan(workspace: Workspace, settings: Settings, goal: Goal, video_id: int | N
 
 
 def _missing(workspace: Workspace, session: Session, video: VideoRow, settings: Settings, goal: Goal) -> list[Task]:
-    keys = stage_keys(video.sha256, settings)
+    keys = keys_of(video, settings)
     done = set(session.scalars(select(ResultRow.key).where(ResultRow.video_id == video.id)))
 
     def lacks(stage: Stage) -> bool:
@@ -89,14 +153,32 @@ def _missing(workspace: Workspace, session: Session, video: VideoRow, settings: 
     if goal == "mine":
         # Leaving out --llm is no request to replace what it made.
         kept = (video.funnel or {}).get("miner") == "llm" and settings.models.mining is None
-        if video.to_mine and not kept:
+        if video.to_mine and video.kind == "glvc":
+            stages = [] if settings.filters(video.catalog) else _missing_for_glvc(session, video, settings, keys, lacks)
+        elif video.to_mine and not kept:
             stages = ["describe", "mine"] if lacks("describe") else ["mine"] if lacks("mine") else []
         if stages or unprobed(session, video.id):
-            stages = [*(stage for stage in ("ingest", "embed") if lacks(stage)), *stages, "probe"]
+            needed = {*(stage for stage in ("ingest", "embed") if lacks(stage)), *stages, "probe"}
+            stages = [stage for stage in _ORDER if stage in needed]
     # Review needs a picture that plays, and thumbnails for its timeline.
     has_cases = session.scalar(select(CaseRow.id).where(CaseRow.video_id == video.id).limit(1)) is not None
     if has_cases and "ingest" not in stages and lacks("ingest"):
         stages.insert(0, "ingest")
-    if video.playback != "source" and lacks("playable") and (has_cases or "mine" in stages):
-        stages.insert(len(stages) - ("probe" in stages), "playable")
+    if video.playback != "source" and lacks("playable") and (has_cases or {"mine", "clues"} & set(stages)):
+        # Scenes can be corrected while their questions are still being written.
+        stages.insert(stages.index("clues") if "clues" in stages else len(stages) - ("probe" in stages), "playable")
     return [Task(video.id, video.name, video.duration, stage, keys[stage]) for stage in stages]
+
+
+def _missing_for_glvc(
+    session: Session, video: VideoRow, settings: Settings, keys: dict[Stage, str], lacks: Callable[[Stage], bool]
+) -> list[Stage]:
+    kept = (video.funnel or {}).get("divider") == "llm" and settings.models.mining is None
+    wanted: dict[Stage, bool] = {
+        "dialogue": True,
+        "scenes": not kept,
+        "faces": settings.face_weights is not None,
+        "characters": settings.face_weights is not None,
+    }
+    stages = [stage for stage, needed in wanted.items() if needed and lacks(stage)]
+    return [*stages, "clues"] if stages or waiting_scenes(session, video.id, keys["clues"], settings) else []

@@ -8,11 +8,12 @@ from typing import Protocol
 
 from dbos import WorkflowHandle
 
-from curation_app.jobs.failures import clear_failure, record_failure, record_unanswered
+from curation_app.jobs.failures import clear_failure, record_failure
 from curation_app.jobs.models import Models, Spending
 from curation_app.jobs.plan import Goal, Task, plan, runs_elsewhere
 from curation_app.jobs.queue import POLL_SECONDS, Outcome, StageQueue, stage_queue
-from curation_app.jobs.stages import StageRun
+from curation_app.jobs.stages import run_stage
+from curation_app.jobs.work import Work
 from curation_app.settings import Settings
 from curation_app.workspace import Workspace
 from inference.errors import AwaitingBatch, ModelError, ReelproofError
@@ -132,12 +133,12 @@ class _Run:
         try:
             progress(0.0)
             clear_failure(self._workspace, task)
-            unanswered = StageRun(self._workspace, self._settings, self._models, task, progress).run()
+            remark = run_stage(Work(self._workspace, self._settings, self._models, task, progress))
         except AwaitingBatch:
             return {"waiting": ""}
         except Exception as error:
             return self._outcome_of(task, error)
-        return {"done": record_unanswered(self._workspace, task, unanswered) if unanswered else ""}
+        return {"done": remark}
 
     def _outcome_of(self, task: Task, error: Exception) -> Outcome:
         if self.stopped.is_set():

@@ -6,14 +6,14 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from inference.errors import ReelproofError
 
-_START_SECONDS = 120
+_START_SECONDS, _POLL_SECONDS = 120, 2
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,10 @@ class ReviewServer:
     url: str
     process: subprocess.Popen[bytes]
 
-    def wait(self) -> None:
-        self.process.wait()
+    def wait(self, meanwhile: Callable[[], None]) -> None:
+        while self.process.poll() is None:
+            meanwhile()
+            time.sleep(_POLL_SECONDS)
         raise ReelproofError("The review server stopped. Start it again with `reelproof review`.")
 
 

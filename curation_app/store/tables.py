@@ -58,6 +58,14 @@ class VideoRow(Table):
     """False for a video that only imported cases brought in."""
     funnel: Mapped[Json | None]
     """Counts of its events, once they are described."""
+    kind: Mapped[str] = mapped_column(server_default="smme")
+    """The kind of set that it is mined for."""
+    cues_digest: Mapped[str | None]
+    catalog: Mapped[Json | None]
+    cast: Mapped[Json | None]
+    """Its cast photos as `photos`, each a name and a path, and the `digest` of their content."""
+    split: Mapped[str | None]
+    """Where a release has put it. It stays there."""
     added_at: Mapped[datetime] = mapped_column(default=now)
     locations: Mapped[list["LocationRow"]] = relationship(back_populates="video", order_by="LocationRow.path")
 
@@ -126,6 +134,63 @@ class BatchRow(Table):
     video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"))
     model: Mapped[str]
     entries: Mapped[Json]
+
+
+class SceneRow(Table):
+    """`mined` is the key of the stage that wrote its questions, and null while it waits for them."""
+
+    __tablename__ = "scenes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), index=True)
+    start: Mapped[float]
+    end: Mapped[float]
+    dropped: Mapped[bool] = mapped_column(default=False)
+    edited: Mapped[bool] = mapped_column(default=False)
+    mined: Mapped[str | None]
+    miner: Mapped[str | None]
+    counts: Mapped[Json | None]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start, self.end
+
+
+class CharacterRow(Table):
+    """One that a person has `edited` is never regrouped or renamed by a model."""
+
+    __tablename__ = "characters"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), index=True)
+    number: Mapped[int]
+    name: Mapped[str | None]
+    edited: Mapped[bool] = mapped_column(default=False)
+    tracks: Mapped[list["TrackRow"]] = relationship(back_populates="character", order_by="TrackRow.start")
+
+    @property
+    def label(self) -> str:
+        return self.name or f"Person {self.number}"
+
+
+class TrackRow(Table):
+    """One face in one shot. A track that is `dismissed` was said by a person to be no face, or nobody who matters."""
+
+    __tablename__ = "tracks"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), index=True)
+    character_id: Mapped[int | None] = mapped_column(ForeignKey("characters.id"), index=True)
+    dismissed: Mapped[bool] = mapped_column(default=False)
+    start: Mapped[float]
+    end: Mapped[float]
+    quality: Mapped[float]
+    boxes: Mapped[list[Any]]
+    vector: Mapped[bytes] = mapped_column(deferred=True)
+    portrait: Mapped[bytes] = mapped_column(deferred=True)
+    character: Mapped[CharacterRow | None] = relationship(back_populates="tracks")
 
 
 class CaseRow(Table):

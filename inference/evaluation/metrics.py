@@ -1,4 +1,4 @@
-"""Accuracy, ShortErr and mIoU@k."""
+"""Accuracy, ShortErr, mIoU@k and plain IoU."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from inference.cases import Case
 from inference.errors import ReelproofError
 from inference.json_lines import listing
 from inference.replies import chosen_option, time_clues
-from inference.spans import Span
+from inference.spans import Span, merge
 
 TOLERANCES = (5, 10, 15)
 _RESAMPLES = 2000
@@ -24,6 +24,8 @@ class Prediction(BaseModel):
     id: str
     reply: str | None
     case_hash: str | None = None
+    subtitle_share: float | None = None
+    """In a run with subtitles, the share of the case's cues that fitted in the prompt."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class PaperOverall(BaseModel):
 
 class Scores(Rates):
     miou: dict[str, float | None]
+    iou: float | None
+    reason_score: float | None = None
+    """From a judge, if one was named."""
+    reason_similarity: float | None = None
+    reason_model: str | None = None
+    ungraded_reasons: int = 0
+    subtitles: bool | None
+    """Whether the model had subtitles, where its predictions say."""
     missing: int
     unreadable: int
     without_key: int
@@ -109,6 +119,8 @@ def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Score
     return Scores(
         **_rates(keyed).model_dump(),
         miou={str(k): fmean(clue_iou(*pair, k) for pair in clues) if clues else None for k in TOLERANCES},
+        iou=fmean(temporal_iou(*pair) for pair in clues) if clues else None,
+        subtitles=_had_subtitles(predictions),
         missing=sum(each.reply is None for each in marked),
         unreadable=sum(each.reply is not None and each.choice is None for each in keyed),
         without_key=len(marked) - len(keyed),
@@ -127,6 +139,22 @@ def clue_iou(predicted: Sequence[Span], reference: Sequence[Span], tolerance: fl
     near = (np.abs(np.array(predicted)[:, None] - np.array(reference)[None]).round(6) < tolerance).all(axis=2)
     pairs = int(near[linear_sum_assignment(near, maximize=True)].sum())
     return pairs / (len(predicted) + len(reference) - pairs)
+
+
+def temporal_iou(predicted: Sequence[Span], reference: Sequence[Span]) -> float:
+    """The time that both cover, over the time that either does. Moments count only where there is nothing else."""
+
+    def covered(spans: Sequence[Span]) -> float:
+        return sum(end - start for start, end in merge(spans))
+
+    if either := covered([*predicted, *reference]):
+        return max(0.0, (covered(predicted) + covered(reference) - either) / either)
+    return len({*predicted} & {*reference}) / len({*predicted, *reference})
+
+
+def _had_subtitles(predictions: Mapping[str, Prediction]) -> bool | None:
+    recorded = [each for each in predictions.values() if each.case_hash]
+    return any(each.subtitle_share is not None for each in recorded) if recorded else None
 
 
 def _clues(marked: Marked) -> tuple[list[Span], Sequence[Span]]:

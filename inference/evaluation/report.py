@@ -27,10 +27,17 @@ def table_notes(scores: Scores) -> list[str]:
     if scores.shortcut_error is not None and scores.by_type.keys() & {"qa", "glvc"}:
         notes.append("ShortErr is over the cases that have a shortcut.")
     if None not in scores.miou.values():
-        notes.append(", ".join(f"mIoU@{k} {_percent(value)}" for k, value in scores.miou.items()))
+        had = {True: ", with subtitles", False: ", without subtitles", None: ""}[scores.subtitles]
+        clues = [*(f"mIoU@{k} {_percent(value)}" for k, value in scores.miou.items()), f"IoU {_percent(scores.iou)}"]
+        notes.append(f"Clues{had}: {', '.join(clues)}.")
+    if scores.reason_score is not None:
+        notes.append(f"Reason score: {scores.reason_score:.2f}, judged by {scores.reason_model}.")
+    if scores.reason_similarity is not None:
+        notes.append(f"Reason similarity: {scores.reason_similarity:.2f}. For the reason score, name a --judge.")
     counts = {
         "Missing replies, marked wrong": scores.missing,
         "Unreadable replies, marked wrong": scores.unreadable,
+        "Reasons that the judge did not grade, left out": scores.ungraded_reasons,
         "Open-ended cases and cases with no key, left out": scores.without_key,
         "Predictions for ids that the dataset lacks, left out": scores.unknown_ids,
     }
@@ -47,6 +54,7 @@ def render_report(dataset: str, model: str, frames: int, scores: Scores, marked:
         dataset=dataset,
         model=model,
         frames=frames,
+        subtitles=scores.subtitles,
         headings=HEADINGS,
         rows=table_rows(scores),
         notes=table_notes(scores),

@@ -2,19 +2,21 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from inference.cases import Case
-from inference.datasets import VideoFinder, read_cases
+from inference.datasets import VideoFinder, read_cases, split_of
 from inference.errors import ReelproofError
 from inference.evaluation.baseline import predict, window_of
 from inference.evaluation.metrics import Prediction, Scores, mark, score
+from inference.evaluation.reasons import judged, similarity
 from inference.evaluation.report import render_report
 from inference.fingerprints import fingerprint
 from inference.json_lines import listing, read_records
 from inference.models import defaults
-from inference.models.chat import load_chat_model
+from inference.models.chat import ChatModel, load_chat_model
+from inference.subtitles.for_cases import SubtitleFinder
 from inference.video.reader import Video
 
 
@@ -25,20 +27,30 @@ def evaluate(
     model: str = defaults.VISION_LANGUAGE,
     frames: int = defaults.FRAMES,
     finder: VideoFinder | None = None,
+    split: str | None = None,
+    subtitles: bool | SubtitleFinder = False,
+    judge: ChatModel | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Scores:
     """Run the baseline. Each prediction is written as it is made, and the same call goes on after an interruption."""
     dataset, out = Path(dataset), Path(out)
-    cases = list(read_cases(dataset).all_or_fail().values())
+    cases = list(read_cases(split_of(dataset, split)).all_or_fail().values())
     settings = {
         "model": model,
         "method": "baseline",
         "frames": frames,
+        "subtitles": True if subtitles else None,
         "cases": fingerprint([(case.digest(), case.kind, case.video_sha256 or case.video) for case in cases]),
     }
     path = out / "predictions.jsonl"
     done = _earlier_predictions(out, settings)
     waiting = _by_video([case for case in cases if case.id not in done], finder or VideoFinder(dataset))
+    lines = SubtitleFinder(dataset) if subtitles is True else subtitles or None
+    if lines:
+        # All are sought now, so that a lack of them is reported before the model loads.
+        found = [bool(lines.find(case, video)) for video, its_cases in waiting for case in its_cases]
+        if found and not any(found) and not done:
+            raise ReelproofError("No case has subtitles. Put them beside the videos, or leave out --subtitles.")
     if waiting:
         chat = load_chat_model(model)
         out.mkdir(parents=True, exist_ok=True)
@@ -46,22 +58,44 @@ def evaluate(
         progress(len(done), len(cases))
         with path.open("a", encoding="utf-8") as file:
             for video, its_cases in waiting:
-                for prediction in predict(chat, video, its_cases, frames):
-                    print(prediction.model_dump_json(), file=file, flush=True)
+                for prediction in predict(chat, video, its_cases, frames, lines):
+                    print(
+                        prediction.model_dump_json(exclude={"subtitle_share"} if lines is None else None),
+                        file=file,
+                        flush=True,
+                    )
                     done[prediction.id] = prediction
                     progress(len(done), len(cases))
-    scores = score(cases, done)
+    scores = _with_reasons(cases, done, judge)
     (out / "scores.json").write_text(scores.model_dump_json(indent=2) + "\n", encoding="utf-8")
     report = render_report(dataset.resolve().name, model, frames, scores, mark(cases, done))
     (out / "report.html").write_text(report, encoding="utf-8")
     return scores
 
 
-def score_files(dataset: str | Path, predictions: str | Path) -> Scores:
+def score_files(
+    dataset: str | Path, predictions: str | Path, *, split: str | None = None, judge: ChatModel | None = None
+) -> Scores:
     """Score a file of predictions, or the folder that holds it."""
-    cases, path = read_cases(Path(dataset)).all_or_fail(), Path(predictions)
+    cases, path = read_cases(split_of(Path(dataset), split)).all_or_fail(), Path(predictions)
     made = read_records([path / "predictions.jsonl" if path.is_dir() else path], Prediction).all_or_fail()
-    return score(list(cases.values()), made)
+    return _with_reasons(list(cases.values()), made, judge)
+
+
+def _with_reasons(cases: Sequence[Case], predictions: Mapping[str, Prediction], judge: ChatModel | None) -> Scores:
+    scores = score(cases, predictions)
+    replies = [
+        (case, (predictions[case.id].reply if case.id in predictions else None) or "")
+        for case in cases
+        if case.kind == "glvc" and case.reason
+    ]
+    if not replies:
+        return scores
+    reasons = judged(replies, judge) if judge else similarity(replies)
+    name = "reason_score" if judge else "reason_similarity"
+    return scores.model_copy(
+        update={name: reasons.score, "reason_model": reasons.by, "ungraded_reasons": reasons.ungraded}
+    )
 
 
 def _earlier_predictions(out: Path, settings: dict[str, object]) -> dict[str, Prediction]:

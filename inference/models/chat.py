@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from pydantic import BaseModel
 
 from inference.fingerprints import fingerprint
-from inference.spans import Span
+from inference.spans import Span, clock
 
 if TYPE_CHECKING:
     from inference.video.reader import Frame, Video
@@ -41,9 +41,16 @@ class Request:
     clips: Sequence[Clip] = ()
     schema: type[BaseModel] | None = None
 
+    def label_of(self, frame: "Frame") -> str | None:
+        """The words that go before a frame."""
+        return frame.label or (None if self.duration is None else f"Frame at {clock(frame.time)}:")
+
     @property
     def digest(self) -> str:
-        media = [(frame.time, frame.digest) for frame in self.frames], [clip.digest for clip in self.clips]
+        media = (
+            [(frame.label or frame.time, frame.digest) for frame in self.frames],
+            [clip.digest for clip in self.clips],
+        )
         schema = self.schema and self.schema.model_json_schema()
         return fingerprint(self.text, self.system, self.duration, self.reply_start, media, schema)
 

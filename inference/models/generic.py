@@ -10,7 +10,6 @@ import transformers
 from inference.errors import ModelError
 from inference.models.chat import Reply, Request
 from inference.models.loading import pretrained, weights
-from inference.prompts import frame_label
 
 
 def sees(config: Any) -> bool:
@@ -67,7 +66,7 @@ class GenericChat:
             raise ModelError(f"{self.name} takes no pictures. Use it for mining or judging only.")
         pictures: list[dict[str, Any]] = []
         for frame in request.frames:
-            pictures += [{"type": "text", "text": frame_label(frame.time)}] if request.duration is not None else []
+            pictures += [{"type": "text", "text": label}] if (label := request.label_of(frame)) else []
             pictures.append({"type": "image", "image": frame.image})
 
         def turn(role: str, text: str, before: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:

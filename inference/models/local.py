@@ -8,7 +8,7 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from inference.errors import ReelproofError
+from inference.errors import TooLong
 from inference.models.backbone import Backbone, Inputs, State
 from inference.models.chat import Reply, Request
 from inference.video.reader import Frame
@@ -52,7 +52,7 @@ class LocalChat:
         text = f"{request.system}\n\n{request.text}" if request.system else request.text
         inputs = self.backbone.build_inputs(text, features, times, request.duration, request.reply_start)
         if (length := len(inputs.prefix) + len(inputs.rest)) > self.backbone.context:
-            raise ReelproofError(
+            raise TooLong(
                 f"{len(features)} frames and the text make {length} tokens, and {self.name} reads at most "
                 f"{self.backbone.context}. Use fewer frames or a shorter text."
             )

@@ -1,11 +1,14 @@
-"""Sentence embeddings, for telling whether two questions ask the same."""
+"""Sentence embeddings, for telling whether two texts mean the same."""
 
 import threading
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
 from inference.models.image_text import Vectors
+
+_BATCH = 32
 
 
 class Sentences:
@@ -20,11 +23,15 @@ class Sentences:
         self._model = weights(MODEL_MAPPING[type(pretrained(AutoConfig, name))], name).float().requires_grad_(False)
 
     def of_texts(self, texts: Sequence[str]) -> Vectors:
+        """Texts of one length share a batch, so none is padded."""
+        vectors = np.zeros((len(texts), self._model.config.hidden_size), np.float32)
         with self._lock:
-            rows = [self._embedded(text) for text in texts]
-        vectors = np.array(rows, np.float32).reshape(len(rows), self._model.config.hidden_size)
+            tokens = self._tokenizer(list(texts), truncation=True, max_length=256)["input_ids"] if texts else []
+            for _, group in groupby(
+                sorted(range(len(texts)), key=lambda at: len(tokens[at])), lambda at: len(tokens[at])
+            ):
+                rows = list(group)
+                for batch in (rows[at : at + _BATCH] for at in range(0, len(rows), _BATCH)):
+                    inputs = self._tokenizer.pad({"input_ids": [tokens[at] for at in batch]}, return_tensors="pt")
+                    vectors[batch] = self._model(**inputs.to(self._model.device)).last_hidden_state.mean(dim=1).cpu()
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
-
-    def _embedded(self, text: str) -> list[float]:
-        tokens = self._tokenizer(text, truncation=True, max_length=256, return_tensors="pt").to(self._model.device)
-        return list(self._model(**tokens).last_hidden_state[0].mean(dim=0).tolist())

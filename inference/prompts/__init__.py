@@ -1,12 +1,12 @@
 """The prompt builder: how a case is put to a model. The wording is in the text files beside this one."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
 from inference.cases import LETTERS
-from inference.spans import clock
 
 ANSWER_START = "Answer:"
 """Replies are prefilled with this, so that the next token is the answer."""
@@ -23,12 +23,14 @@ def fill(prompt: str, /, **values: object) -> str:
     return re.sub(r"\{(\w+)\}", lambda place: str(values.get(place[1], place[0])), prompt)
 
 
+def as_data(records: Iterable[object]) -> str:
+    """One JSON value a line. No text in them can end a line or close the tag."""
+    lines = (json.dumps(record, ensure_ascii=False).replace("<", "\\u003c") for record in records)
+    return "\n".join(["<data>", *lines, "</data>"])
+
+
 def lettered(options: Sequence[str]) -> str:
     return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
-
-
-def frame_label(time: float) -> str:
-    return f"Frame at {clock(time)}:"
 
 
 def build_prompt(question: str, options: Sequence[str] | None, *, subtitles: str = "", clues: bool = False) -> str:

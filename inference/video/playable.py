@@ -2,26 +2,25 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 from av.container import OutputContainer
-from av.filter import Graph
 from av.video.frame import PictureType, VideoFrame
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from inference.spans import Span
 from inference.video.container import open_video, packets
 from inference.video.reader import Video
+from inference.video.sound import has_sound, sound_frames
 from inference.video.track import Track
 
 _LONGEST_SIDE, _CLIP_SIDE = 1280, 640
 _CLOCK = Fraction(1, 90000)
 _SAMPLE_RATE = 48000
-_SEEK_MARGIN = 5.0
 _PLAYABLE = {
     ".mp4": ("mov", {"h264"}, {"aac", "mp3"}),
     ".m4v": ("mov", {"h264"}, {"aac", "mp3"}),
@@ -106,42 +105,8 @@ def _encoded(video: Video, track: Track, copy: OutputContainer, span: Span, long
 
 
 def _sound(video: Video, copy: OutputContainer, span: Span) -> Timed:
-    """The main sound track as stereo AAC, trimmed or padded with silence to lie on the picture's clock."""
-    with open_video(video.path) as (container, _):
-        source = container.streams.best("audio")
-        if not isinstance(source, av.AudioStream) or source.codec_context is None:
-            return
+    if has_sound(video):
         stream = copy.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo", options={"aac_coder": "fast"})
-        graph, shape = Graph(), None
-        start, end = video.start + span[0], video.start + span[1]
-        if span[0] > _SEEK_MARGIN:
-            container.seek(round((start - _SEEK_MARGIN) * av.time_base))
-        for packet in packets(container, source):
-            if packet.pts is not None and packet.pts * packet.time_base > end:
-                break
-            frames = []
-            with suppress(av.FFmpegError):
-                frames = packet.decode()
-            for frame in frames:
-                if frame.time is not None and frame.time + frame.samples / frame.sample_rate < start:
-                    continue
-                # Broadcasts change between stereo and surround sound midway.
-                if shape != (now := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                    graph, shape = _aligner(frame, source.time_base, start, first=shape is None), now
-                graph.push(frame)
-                with suppress(av.BlockingIOError):
-                    while isinstance(aligned := graph.pull(), av.AudioFrame):
-                        yield from ((aligned.time or 0.0, encoded) for encoded in stream.encode(aligned))
+        for frame in sound_frames(video, span, _SAMPLE_RATE, "stereo"):
+            yield from ((frame.time or 0.0, encoded) for encoded in stream.encode(frame))
         yield from ((video.duration, encoded) for encoded in stream.encode())
-
-
-def _aligner(frame: av.AudioFrame, tick: Fraction | None, start: float, *, first: bool) -> Graph:
-    graph = Graph()
-    graph.link_nodes(
-        graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format, layout=frame.layout.name, time_base=tick),
-        graph.add("asetpts", f"PTS-({start})/TB"),
-        graph.add("aresample", f"{_SAMPLE_RATE}:async=1" + (":first_pts=0" if first else "")),
-        graph.add("aformat", "sample_fmts=fltp:channel_layouts=stereo"),
-        graph.add("abuffersink"),
-    ).configure()
-    return graph

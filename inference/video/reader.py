@@ -36,10 +36,11 @@ Decoded = Iterator[tuple[float, float, VideoFrame]]
 
 @dataclass(frozen=True)
 class Frame:
-    """The picture on screen at `time`."""
+    """The picture on screen at `time`. A model is told its `label`, if it has one, in place of its time."""
 
     time: float
     image: Image.Image
+    label: str | None = None
 
     @cached_property
     def digest(self) -> str:

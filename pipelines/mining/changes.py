@@ -83,6 +83,7 @@ def _cycles(question: str, states: list[_State], borrowed: list[_State]) -> Iter
         ]
         for first, last, ring in rings:
             wrong = [option(a, b) for a, b in ring]
-            yield Draft("state change", question, option(first, last), (first.source, last.source), wrong)
+            reason = f"The video first shows {first.source.text}, and later {last.source.text}."
+            yield Draft("state change", question, option(first, last), (first.source, last.source), wrong, reason)
         if rings:
             return

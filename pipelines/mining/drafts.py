@@ -4,16 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from inference.spans import Span
 from pipelines.describing.descriptions import Description
+from pipelines.describing.phrases import Phrases
 
-Family = Literal["order", "comparison", "state change"]
+Family = Literal["order", "comparison", "state change", "dialogue", "same person", "who is shown", "entrances"]
 OPTIONS = 4
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A line or a face, which a question can rest on as it does on a description. `event` only tells moments apart."""
+
+    event: int
+    span: Span
+    text: str
+    margin: float = 1.0
+    phrases: Phrases = ()
+
+
+Fact = Description | Moment
 
 
 @dataclass(frozen=True)
 class Option:
     text: str
-    shows: tuple[Description, ...]
+    shows: tuple[Fact, ...]
 
 
 @dataclass(frozen=True)
@@ -23,8 +39,9 @@ class Draft:
     family: Family
     question: str
     key: Option
-    evidence: tuple[Description, ...]
+    evidence: tuple[Fact, ...]
     wrong: Sequence[Option]
+    reason: str
 
 
 def sentence(text: str) -> str:

@@ -37,22 +37,29 @@ class _Tally:
     length_ranks: Counter[int] = field(default_factory=Counter)
 
 
-def mine(footage: Footage, timeline: Timeline, source: Source) -> list[Candidate]:
-    """The video's content alone seeds every choice."""
-    tally = _Tally(random.Random(source.sha256))
+def mine(
+    footage: Footage, timeline: Timeline, source: Source, further: Sequence[Draft] = (), most: int | None = None
+) -> list[Candidate]:
+    """Choose among the timeline's drafts and `further` ones, and make them cases."""
+    tally = _Tally(random.Random(source.seed))
     places = KeyPlaces(tally.chance)
     drafts = [
         *relation_drafts(footage, timeline.descriptions, tally.chance),
         *change_drafts(footage, timeline.descriptions),
+        *further,
     ]
     tally.chance.shuffle(drafts)
+    facts = {each.event for draft in further for each in draft.evidence} | {
+        each.event for each in timeline.descriptions
+    }
+    wanted = min(most or math.inf, _QUESTIONS_A_DESCRIPTION * len(facts) + _EXTRA_QUESTIONS)
     candidates = []
-    while drafts and tally.kept < _QUESTIONS_A_DESCRIPTION * len(timeline.descriptions) + _EXTRA_QUESTIONS:
+    while drafts and tally.kept < wanted:
         draft = min(drafts, key=lambda each: _staleness(each, tally))
         short = reach(_evidence(draft)) <= LONG_RANGE
         if short and tally.kept >= 3 and 4 * (tally.short + 1) > tally.kept + 1:
             break
-        lure, clip = _lure(footage, draft)
+        lure, clip = (tally.chance.choice(draft.wrong), None) if source.window else _lure(footage, draft)
         distractors, dropped = _distractors(draft, lure, tally)
         options = tally.chance.sample(distractors, len(distractors))
         options.insert(0 if dropped else places.deal(len(options) + 1), draft.key)
@@ -61,6 +68,7 @@ def mine(footage: Footage, timeline: Timeline, source: Source) -> list[Candidate
             question=draft.question,
             options=tuple(option.text for option in options),
             answer=options.index(draft.key),
+            reason=draft.reason if source.window else None,
             evidence=tuple(_evidence(draft)),
             shortcut=Shortcut(type="visual", distractor=options.index(lure), clip=clip) if clip else None,
             option_spans=tuple(tuple(sorted(each.span for each in option.shows)) for option in options),

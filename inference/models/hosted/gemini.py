@@ -17,7 +17,6 @@ from inference.errors import ModelError
 from inference.models.chat import Clip, Request
 from inference.models.hosted.prices import Usage
 from inference.models.hosted.provider import CUT_OFF, EMPTY, RETRIES, Completion, NoReply, Provider
-from inference.prompts import frame_label
 
 _THINKING_BUDGETS = {"minimal": 128, "low": 1024, "medium": 3000, "high": 6000}
 # A file lasts 48 hours, and a batch may take 24 to reach it.
@@ -70,7 +69,7 @@ class Gemini(Provider):
             {"file_data": {"file_uri": self._uploaded(clip).uri, "mime_type": "video/mp4"}} for clip in request.clips
         ]
         for frame in request.frames:
-            parts += [{"text": frame_label(frame.time)}] if request.duration is not None else []
+            parts += [{"text": label}] if (label := request.label_of(frame)) else []
             parts.append({"inline_data": {"mime_type": "image/jpeg", "data": base64.b64encode(frame.jpeg).decode()}})
         config: dict[str, Any] = {"max_output_tokens": room, "system_instruction": request.system or None}
         if not self.reasons:

@@ -11,7 +11,6 @@ from inference.errors import ModelError
 from inference.models.chat import Request
 from inference.models.hosted.prices import Usage
 from inference.models.hosted.provider import CUT_OFF, EMPTY, RETRIES, Completion, NoReply, Provider
-from inference.prompts import frame_label
 
 _ENDPOINT = "/v1/chat/completions"
 
@@ -45,7 +44,7 @@ class OpenAI(Provider):
     def prepare(self, request: Request, room: int) -> dict[str, Any]:
         parts: list[dict[str, Any]] = []
         for frame in request.frames:
-            parts += [{"type": "text", "text": frame_label(frame.time)}] if request.duration is not None else []
+            parts += [{"type": "text", "text": label}] if (label := request.label_of(frame)) else []
             url = f"data:image/jpeg;base64,{base64.b64encode(frame.jpeg).decode()}"
             parts.append({"type": "image_url", "image_url": {"url": url, "detail": "low"}})
         content = [*parts, {"type": "text", "text": request.text}] if parts else request.text

@@ -1,33 +1,25 @@
 """From a video's notes to its candidates."""
 
-import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 
 from inference.cases import Case
 from inference.concurrently import for_each
 from inference.models.chat import Request
 from inference.models.image_text import Vectors
 from inference.models.structured import Failed, ask
+from inference.prompts import as_data
 from inference.spans import clock
 from pipelines.ingest import Progress
-from pipelines.mining.candidates import Candidate, KeyPlaces
-from pipelines.mining.llm.checks import DUPLICATE, repeats
+from pipelines.mining.candidates import Candidate
+from pipelines.mining.llm.checks import DUPLICATE
+from pipelines.mining.llm.finishing import Mined, finished, gist, repeated
 from pipelines.mining.llm.forms import Questions
 from pipelines.mining.llm.notes import Note
 from pipelines.mining.llm.repair import Lead, Workshop, unusable
 from pipelines.mining.llm.windows import Window, windows_of
-from pipelines.mining.llm.wording import FAMILIES, Family, as_data
+from pipelines.mining.llm.wording import FAMILIES, Family
 
 QUESTION_TOKENS = 300
-
-
-@dataclass(frozen=True)
-class Mined:
-    """`problems` has the cause for each request for questions whose reply could not be used."""
-
-    candidates: list[Candidate]
-    problems: list[str]
 
 
 def mine(
@@ -42,23 +34,19 @@ def mine(
     if len(notes) < 2:
         return Mined([], [])
     leads, problems = _leads(workshop, windows_of(notes, workshop.crew.miner, workshop.wording), count)
-    known = [_gist(case) for case in reviewed]
+    known = [gist(case) for case in reviewed]
     faults = {at: fault for at, lead in enumerate(leads) if (fault := unusable(lead.question, lead.window))}
     asked = {
         at: f"{lead.question.question} {lead.question.answer}" for at, lead in enumerate(leads) if at not in faults
     }
-    faults |= dict.fromkeys(_repeated(asked, known, embed), DUPLICATE)
+    faults |= dict.fromkeys(repeated(asked, known, embed), DUPLICATE)
 
     def work_up(at: int) -> Candidate:
         return workshop.dropped(leads[at], faults[at]) if at in faults else workshop.work_up(leads[at])
 
     at_once = max(workshop.crew.miner.concurrency, workshop.crew.judge.concurrency)
     candidates = for_each(work_up, range(len(leads)), at_once, progress)
-    # Repairs can bring two questions together again.
-    for at in _repeated({at: _gist(each.case) for at, each in enumerate(candidates) if not each.dropped}, known, embed):
-        candidates[at] = replace(candidates[at], dropped=DUPLICATE)
-    places = KeyPlaces(random.Random(workshop.source.sha256))
-    return Mined([each if each.dropped else _with_key_at(each, places) for each in candidates], problems)
+    return Mined(finished(candidates, reviewed, embed, workshop.source), problems)
 
 
 def _leads(workshop: Workshop, windows: list[Window], count: int) -> tuple[list[Lead], list[str]]:
@@ -87,28 +75,3 @@ def _leads(workshop: Workshop, windows: list[Window], count: int) -> tuple[list[
         for question in reply.questions[:count]
     ]
     return leads, [reply.cause for reply in replies if isinstance(reply, Failed)]
-
-
-def _gist(case: Case) -> str:
-    return f"{case.question} {case.key_text or ''}"
-
-
-def _repeated(gists: dict[int, str], known: list[str], embed: Callable[[Sequence[str]], Vectors]) -> list[int]:
-    numbers = list(gists)
-    return [numbers[row - len(known)] for row in repeats(embed([*known, *gists.values()]), len(known))] if gists else []
-
-
-def _with_key_at(candidate: Candidate, places: KeyPlaces) -> Candidate:
-    """The options are only rotated, so the probes that were paid for still hold."""
-    case = candidate.case
-    assert case.options and case.option_spans and case.shortcut and case.answer is not None
-    count = len(case.options)
-    by = (case.answer - places.deal(count)) % count
-    turned = case.changed(
-        "model",
-        options=case.options[by:] + case.options[:by],
-        option_spans=case.option_spans[by:] + case.option_spans[:by],
-        answer=(case.answer - by) % count,
-        shortcut=case.shortcut.model_copy(update={"distractor": (case.shortcut.distractor - by) % count}),
-    )
-    return replace(candidate, case=turned)

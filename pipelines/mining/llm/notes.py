@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from inference.concurrently import for_each
 from inference.models.chat import ChatModel, Clip, Request
 from inference.models.structured import Failed, ask
+from inference.prompts import as_data
 from inference.spans import Span, clock, overlaps, spread
-from inference.subtitles import Cue
+from inference.subtitles.cues import Cue
 from inference.video.reader import Frame, Video
 from pipelines.describing.descriptions import FILLER, Timeline
 from pipelines.events import Event
 from pipelines.footage import Footage
 from pipelines.ingest import Progress
 from pipelines.mining.llm.forms import EventDescription
-from pipelines.mining.llm.wording import Wording, as_data
+from pipelines.mining.llm.wording import Wording
 
 DESCRIPTION_TOKENS = 400
 _LONGEST_TEXT, _MOST_DIALOGUE = 700, 600

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from inference.models.chat import ChatModel, Request
 from inference.models.structured import Failed, ask
+from inference.prompts import as_data
 from inference.spans import clock, spread
 from pipelines.mining.llm.forms import Summary
 from pipelines.mining.llm.notes import Note
-from pipelines.mining.llm.wording import Wording, as_data
+from pipelines.mining.llm.wording import Wording
 
 EVENTS_A_WINDOW, KEY_EVENTS, OTHER_WINDOWS = 40, 5, 20
 SUMMARY_TOKENS = 600

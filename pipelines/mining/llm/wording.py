@@ -1,8 +1,6 @@
 """The miner's prompts and examples. A file of the same name in the curator's folder takes the place of ours."""
 
-import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -24,7 +22,8 @@ FAMILIES: dict[Family, str] = {
     " observation": "Contradicted observation: what seems so in one event, and a later one shows to be otherwise.",
 }
 FEEDBACK = "feedback.txt"
-_NEEDED = {"timeline", "case", "faults", "family"}
+_CLUE_FILES = frozenset({"clues.txt", "clue_examples.txt", "clue_repair.txt", "clue_judge.txt"})
+_NEEDED = {"timeline", "case", "faults", "family", "scene"}
 
 
 class Example(BaseModel):
@@ -51,7 +50,9 @@ class Wording:
         paths = {name: folder / name for name in own if folder and (folder / name).exists()}
         theirs = {name: read_text(path, limit_mb=1) for name, path in paths.items()}
         for name, text in theirs.items():
-            if lacking := _NEEDED & (_places(own[name]) - _places(text)):
+            if lacking := (_NEEDED | ({"subtitles"} if name == "scenes.txt" else set())) & (
+                _places(own[name]) - _places(text)
+            ):
                 raise ReelproofError(f"{paths[name]}: needs the place {{{min(lacking)}}}, where that text is put in")
         texts = {name: "\n".join(text.strip().splitlines()) for name, text in (own | theirs).items()}
         examples = []
@@ -63,17 +64,23 @@ class Wording:
         return cls(texts, examples, language)
 
     @property
+    def english(self) -> bool:
+        return self.language.casefold() in {"english", "en"}
+
+    @property
+    def smme_texts(self) -> dict[str, str]:
+        return {name: text for name, text in self.texts.items() if name not in _CLUE_FILES | {"scenes.txt"}}
+
+    @property
+    def glvc_texts(self) -> dict[str, str]:
+        return {name: text for name, text in self.texts.items() if name in _CLUE_FILES | {"system.txt", FEEDBACK}}
+
+    @property
     def system(self) -> str:
         return self.texts["system.txt"]
 
     def prompt(self, name: str, **values: object) -> str:
         return fill(self.texts[f"{name}.txt"], language=self.language, feedback=self.texts[FEEDBACK], **values).strip()
-
-
-def as_data(records: Iterable[object]) -> str:
-    """One JSON value a line. No text in them can end a line or close the tag."""
-    lines = (json.dumps(record, ensure_ascii=False).replace("<", "\\u003c") for record in records)
-    return "\n".join(["<data>", *lines, "</data>"])
 
 
 def _places(prompt: str) -> set[str]:

@@ -1,0 +1,1 @@
+"""Subtitles: reading them, finding a video's own, and cutting a scene's."""

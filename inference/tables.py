@@ -1,0 +1,96 @@
+"""A table as a spreadsheet saves it, or as JSON: any separator, a title above the header, empty rows."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inference.errors import ReelproofError
+from inference.text_files import read_text
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50
+
+Columns = Mapping[str, Collection[str]]
+"""Each wanted column with the headings that mean it, best first, in small letters with nothing between words."""
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: dict[str, str]
+    """Only those that are not empty."""
+
+
+def read_table(path: Path, columns: Columns, needed: Collection[str], limit_mb: int) -> list[Row]:
+    """The header is the row that names the most `columns`. One of those `needed` must be among them."""
+    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
+        raise ReelproofError(f"{path}: is a workbook; save its sheet as CSV")
+    text = read_text(path, limit_mb)
+    as_json = path.suffix.lower() in {".json", ".jsonl"} or text.lstrip().startswith(("[{", "[\n", "{"))
+    try:
+        rows = list(_json_rows(text, columns, next(iter(needed))) if as_json else _csv_rows(text, columns))
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise ReelproofError(f"{path}: cannot be read as {'JSON' if as_json else 'CSV'} ({error})") from error
+    if not any(name in row.cells for row in rows for name in needed):
+        raise ReelproofError(f"{path}: has no rows under a heading {' or '.join(needed)}")
+    return [row for row in rows if row.cells]
+
+
+def _places(headings: Collection[str], columns: Columns) -> dict[str, int]:
+    plain = [re.sub(r"\(.*?\)|[\W_]", "", heading.casefold()) for heading in headings]
+    found = {name: [plain.index(each) for each in names if each in plain] for name, names in columns.items()}
+    return {name: places[0] for name, places in found.items() if places}
+
+
+def _csv_rows(text: str, columns: Columns) -> Iterator[Row]:
+    def reader(separator: str) -> Any:
+        return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+    headers = [
+        (len(_places(cells, columns)), len(cells), -number, separator, cells)
+        for separator in _SEPARATORS
+        for number, cells in zip(range(_HEADER_WITHIN), reader(separator), strict=False)
+    ]
+    *_, first, separator, header = max(
+        headers, key=lambda each: (each[0], each[1] > 1, each[2]), default=(0, 0, ",", [])
+    )
+    places, rows = _places(header, columns), reader(separator)
+    for number, cells in enumerate(rows):
+        if number > -first and cells != header:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise ValueError(
+                    f"line {rows.line_num} has more cells than the header; quote a cell that holds {separator!r}"
+                )
+            yield _row(f"line {rows.line_num}", {name: cells[at] for name, at in places.items() if at < len(cells)})
+
+
+def _json_rows(text: str, columns: Columns, key: str) -> Iterator[Row]:
+    """A list of objects, one object a line, an object that holds such a list, or objects under their names."""
+    decoder, values, at = json.JSONDecoder(), [], 0
+    while start := re.compile(r"\S").search(text, at):
+        value, at = decoder.raw_decode(text, start.start())
+        values += value if isinstance(value, list) else [value]
+    if len(values) == 1 and isinstance(only := values[0], dict):
+        tables = [each for each in only.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
+        if len(tables) == 1:
+            values = tables[0]
+        elif all(isinstance(each, dict) for each in only.values()):
+            values = [{key: name} | each for name, each in only.items()]
+    for number, value in enumerate(values, 1):
+        if not isinstance(value, dict):
+            raise ValueError(f"item {number} is not an object")
+        cells = list(value.values())
+        yield _row(f"item {number}", {name: cells[at] for name, at in _places(value, columns).items()})
+
+
+def _row(place: str, cells: Mapping[str, object]) -> Row:
+    texts = {
+        name: ", ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell)
+        for name, cell in cells.items()
+    }
+    return Row(place, {name: " ".join(text.split()) for name, text in texts.items() if text.strip()})

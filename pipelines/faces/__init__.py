@@ -1,0 +1,1 @@
+"""Characters: faces found, followed through shots, grouped, and matched to cast photos."""

@@ -1,0 +1,1 @@
+"""GLVC questions: on one scene, with a reason and timed clues."""
