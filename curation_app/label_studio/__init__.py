@@ -1,0 +1,1 @@
+"""Review in Label Studio: a server of the workspace's own, and syncing with that or a team's."""

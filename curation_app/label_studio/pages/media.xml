@@ -1,0 +1,1 @@
+<View className="reelproof-{{ mark }}"><Video name="video" value="$video"/></View>
