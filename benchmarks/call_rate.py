@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.timing import REELPROOF
 from curation_app.jobs.models import Models, Spending
 from curation_app.jobs.plan import plan
-from curation_app.jobs.stages import StageRun
+from curation_app.jobs.stages import run_stage
+from curation_app.jobs.work import Work
 from curation_app.library import add_video
 from curation_app.settings import Settings
 from curation_app.workspace import Workspace
@@ -32,7 +33,7 @@ def measure(folder: Path, videos: int) -> None:
     models = Models(workspace, settings, Spending())
     for task in plan(workspace, settings, "mine"):
         if task.stage in {"ingest", "embed"}:
-            StageRun(workspace, settings, models, task, lambda _: None).run()
+            run_stage(Work(workspace, settings, models, task, lambda _: None))
 
     with Server() as server:
         server.latency = 1

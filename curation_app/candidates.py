@@ -86,12 +86,12 @@ def under_review(session: Session, video_id: int) -> list[Case]:
 
 
 def unprobed(session: Session, video_id: int) -> Sequence[CaseRow]:
-    """A video's mined cases that wait for their probes, and its imported ones that have a key and no probes yet."""
+    """A video's mined cases that wait for their probes, and the others that have a key and no probes yet."""
     rows = select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.probes.is_(None)).order_by(CaseRow.id)
     return [
         row
         for row in session.scalars(rows.where(CaseRow.state.in_([State.UNPROBED, State.OPEN])))
-        if row.state == State.UNPROBED or (row.origin == "imported" and "answer" in row.record)
+        if row.state == State.UNPROBED or (row.origin != "mined" and "answer" in row.record)
     ]
 
 

@@ -13,7 +13,7 @@ from curation_app.store.tables import CharacterRow, TrackRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 from inference.models.image_text import Vectors
-from inference.spans import overlaps
+from inference.spans import Span, overlaps
 from pipelines.faces.characters import Character, find_characters, name_of
 from pipelines.faces.track import Track, box_overlap
 
@@ -32,8 +32,14 @@ class CharacterEdit(BaseModel):
     name: str = Field(default="", max_length=100)
 
 
-def characters_of(session: Session, video_id: int, *, whole: bool = False) -> list[CharacterRow]:
-    tracks = selectinload(CharacterRow.tracks).options(*(_WHOLE if whole else ()))
+def characters_of(
+    session: Session, video_id: int, *, whole: bool = False, window: Span | None = None
+) -> list[CharacterRow]:
+    """All the characters, each with all its tracks or those in a `window`."""
+    within = (TrackRow.start < window[1], TrackRow.end > window[0]) if window else ()
+    tracks = selectinload(CharacterRow.tracks.and_(*within) if within else CharacterRow.tracks).options(
+        *(_WHOLE if whole else ())
+    )
     rows = select(CharacterRow).where(CharacterRow.video_id == video_id).options(tracks)
     return list(session.scalars(rows.order_by(CharacterRow.number)))
 

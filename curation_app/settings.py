@@ -91,10 +91,19 @@ class Glvc(_Section):
     frames_per_scene: int = Field(default=96, ge=4, le=400)
 
 
+class Review(_Section):
+    reviews: int = Field(default=1, ge=1, le=9)
+    """How many people must pass each step of a case."""
+    lease_minutes: float = Field(default=30, gt=0)
+    check_every: int = Field(default=20, ge=1)
+    session_days: float = Field(default=14, gt=0)
+
+
 class Settings(_Section):
     models: Models = Models()
     questions: Questions = Questions()
     glvc: Glvc = Glvc()
+    review: Review = Review()
     hosted: dict[ModelName, Hosting] = {}
     prompts: Path | None = None
 

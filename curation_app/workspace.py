@@ -2,12 +2,17 @@
 
 import os
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy.orm import Session, sessionmaker
 
 from curation_app.store.database import connect, database_url
 from inference.errors import ReelproofError
+
+if TYPE_CHECKING:
+    from curation_app.settings import Review
 
 
 class Workspace:
@@ -27,6 +32,13 @@ class Workspace:
     @staticmethod
     def exists(folder: Path) -> bool:
         return bool(os.environ.get("REELPROOF_DATABASE_URL")) or (folder / "reelproof.sqlite").is_file()
+
+    @cached_property
+    def review(self) -> "Review":
+        """The settings of review, as they were when first needed."""
+        from curation_app.settings import read_settings
+
+        return read_settings(self.folder).review
 
     def read(self) -> Session:
         return Session(self.engine)

@@ -1,5 +1,6 @@
 """Spans of time, in seconds on a video's clock."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from inference.errors import ReelproofError
@@ -39,6 +40,25 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(int(seconds), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def write_spans(spans: Iterable[Sequence[float]]) -> str:
+    """Spans as people write them, to the millisecond: 0:40-0:52.5, 5:10."""
+
+    def exact(seconds: float) -> str:
+        whole, fraction = divmod(round(seconds * 1000), 1000)
+        return clock(whole) + f".{fraction:03}".rstrip("0").rstrip(".")
+
+    return ", ".join("-".join(dict.fromkeys(map(exact, span))) for span in spans)
+
+
+def read_spans(text: str) -> list[Span]:
+    """The reverse of `write_spans`. A time alone is a moment."""
+    spans = []
+    for part in filter(str.strip, re.split(r"[,;]", text)):
+        times = [read_time(time.strip().removesuffix("s")) for time in re.split(r"[-–~]|to", part, maxsplit=1)]
+        spans.append((round(times[0], 3), round(times[-1], 3)))
+    return spans
 
 
 def read_time(text: str) -> float:

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from curation_app.workspace import Workspace
 from pipelines.sample_film import story, write_film
+from tests.face_weights import buffalo_sc
 from tests.films import write_numbered
 from tests.services import KEY, Server
 
@@ -80,6 +81,16 @@ def media():
     if not folder.is_dir():
         pytest.skip("the real films in ../shared/media are absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def orl(media):
+    return media / "faces" / "orl"
+
+
+@pytest.fixture(scope="session")
+def face_pack():
+    return buffalo_sc()
 
 
 @pytest.fixture

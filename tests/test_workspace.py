@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sqlite3
@@ -6,13 +7,16 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
 from curation_app import library
 from curation_app.funnel import funnel
 from curation_app.importing import import_cases
-from curation_app.jobs.plan import plan
+from curation_app.jobs.plan import plan, stage_keys
 from curation_app.library import add_video, file_of, video_files
 from curation_app.releases import export
 from curation_app.review.launch import free_port
@@ -21,7 +25,7 @@ from curation_app.settings import Settings, read_settings
 from curation_app.store.tables import Table, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
-from tests.conftest import case_record, program, reelproof_json, write_lines
+from tests.conftest import ROOT, case_record, program, reelproof_json, write_lines
 from tests.films import write_numbered
 from tests.test_review import review_well
 
@@ -33,6 +37,40 @@ def differences(workspace):
 
 def test_migrations_make_the_tables_that_the_code_uses(workspace):
     assert differences(workspace) == []
+
+
+def test_a_workspace_of_the_first_revision_opens_whole_and_its_review_goes_on(film, tmp_path):
+    (folder := tmp_path / "old").mkdir()
+    with create_engine(f"sqlite:///{folder}/reelproof.sqlite").begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(ROOT / "db_migrations"))
+        command.upgrade(config, "0001")
+        run, day = connection.exec_driver_sql, "2026-01-01 00:00:00"
+        run("INSERT INTO videos VALUES (1, ?, 'film.mp4', 10, 192, 96, 'source', '[]', 0, NULL, ?)", ("a" * 64, day))
+        for case, state, step in [(1, "accepted", 3), (2, "open", 2)]:
+            record = json.dumps(case_record(f"c{case}"))
+            run(
+                "INSERT INTO cases VALUES (?, ?, 1, 'imported', 'smme', ?, NULL, ?, 1, 1, ?, NULL, '[]')",
+                (case, f"c{case}", state, step, record),
+            )
+            run("INSERT INTO case_versions VALUES (?, 1, ?, NULL, ?)", (case, record, day))
+        said = json.dumps({"action": "impression", "decides": False, "plausible": [0]})
+        run("INSERT INTO verdicts VALUES (1, 2, 1, 1, 'ann', ?, 1, 3, ?)", (said, day))
+    workspace = Workspace(folder)
+    assert (differences(workspace), funnel(workspace).accepted) == ([], 1)
+    for step in (2, 3):
+        task = next_screen(workspace, "ann")["task"]
+        assert task["step"] == step
+        review_well(workspace, task)
+    assert (export(workspace, "v1", tmp_path / "v1").accepted, funnel(workspace).kinds) == (2, {"smme": 2})
+
+
+def test_stage_keys_stay_as_stored_workspaces_have_them():
+    llm = read_settings(Path("none"), "openai:gpt-4.1")
+    assert [stage_keys("a" * 64, each)["probe"] for each in (Settings(), llm)] == [
+        "14841b524ba0efdc5577cf0d",
+        "d2ffaed0b3a43292bda799f2",
+    ]
 
 
 def test_a_newer_workspace_is_refused(workspace):

@@ -6,7 +6,7 @@ import threading
 
 import typer
 
-from curation_app.cli import curating, evaluating, inspecting, mining, releasing, status
+from curation_app.cli import curating, evaluating, inspecting, label_studio, mining, releasing, reviews, status, users
 from inference.errors import ReelproofError
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app = typer.Typer(
 )
 for command in (curating.curate, curating.add, curating.mine, curating.review, status.status, mining.prompts):
     app.command()(command)
+app.command()(reviews.reviews)
+app.add_typer(users.app, name="users")
+app.add_typer(label_studio.app, name="label-studio")
 app.command("import")(releasing.import_)
 app.command()(releasing.export)
 app.command("eval")(evaluating.eval_)

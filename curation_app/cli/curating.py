@@ -32,10 +32,13 @@ KindOption = Annotated[
 CatalogFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A CSV or JSON of title, year, language, genre and licence.")
 ]
-Host = Annotated[str, typer.Option(help="The loopback address to serve review on.")]
+Host = Annotated[str, typer.Option(help="The address to serve review on. Any but loopback needs logins.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to serve review on; 0 takes any free one.")]
 Reviewer = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The name stored with verdicts. [default: your login]")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The name stored with verdicts, where there are no logins. [default: your login]"
+    ),
 ]
 
 
@@ -195,10 +198,19 @@ def _add(paths: list[Path], folder: Path, catalog: Path | None, cast: Path | Non
 
 @contextmanager
 def _serving(workspace: "Workspace", host: str, port: int, reviewer: str | None) -> Iterator["ReviewServer"]:
-    from curation_app.review.launch import review_server
+    from curation_app import people
+    from curation_app.review.launch import is_loopback, review_server
+    from curation_app.settings import read_settings
 
+    read_settings(workspace.folder)
     with review_server(workspace.folder, host, port, reviewer or getpass.getuser()) as server:
         note(f"Review at {server.url}", "bold")
+        if not is_loopback(host):
+            note("Other machines can reach it, so everyone must log in. Outside a trusted network, put it behind TLS.")
+            if not any(each.role == people.Role.CURATOR and not each.disabled for each in people.users(workspace)):
+                note(
+                    f"Make the curator's account at {server.url}/invite/{people.invite(workspace, people.Role.CURATOR)}"
+                )
         yield server
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import typer
 
 from curation_app.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
-from curation_app.cli.output import dollars, note, print_json, print_table
+from curation_app.cli.output import note, print_json, print_table
 from curation_app.cli.status import print_status
 from inference.errors import ReelproofError
 
@@ -101,6 +101,7 @@ class Mining:
             raise ReelproofError("No video could be mined.")
 
     def estimate(self, workspace: "Workspace", as_json: bool) -> None:
+        from curation_app.funnel_words import dollars
         from curation_app.jobs.estimate import estimate
 
         self._say_where()

@@ -7,22 +7,22 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from curation_app.cli.output import console, note
-from curation_app.jobs.plan import Stage, Task
+from curation_app.jobs.plan import DOINGS, Stage, Task
 from inference.spans import clock
 
-# What each stage does, and about how many seconds it takes for a second of video on two cores.
-_STAGES: dict[Stage, tuple[str, float]] = {
-    "ingest": ("finding shots", 0.02),
-    "embed": ("comparing frames", 0.12),
-    "describe": ("describing events", 0.28),
-    "mine": ("writing questions", 0.01),
-    "dialogue": ("listening to the dialogue", 0.01),
-    "scenes": ("finding scenes", 0.005),
-    "faces": ("finding faces", 0.03),
-    "characters": ("grouping characters", 0.001),
-    "clues": ("writing questions with clues", 0.3),
-    "playable": ("making a playable copy", 0.1),
-    "probe": ("probing questions", 0.17),
+# About how many seconds each stage takes for a second of video, on two cores.
+_COSTS: dict[Stage, float] = {
+    "ingest": 0.02,
+    "embed": 0.12,
+    "describe": 0.28,
+    "mine": 0.01,
+    "dialogue": 0.01,
+    "scenes": 0.005,
+    "faces": 0.03,
+    "characters": 0.001,
+    "clues": 0.3,
+    "playable": 0.1,
+    "probe": 0.17,
 }
 _TRUST_AFTER = 30.0
 
@@ -55,13 +55,13 @@ class JobProgress:
         self._done = 0.0
 
     def planned(self, tasks: list[Task]) -> None:
-        self._costs = {task: task.duration * _STAGES[task.stage][1] for task in tasks}
+        self._costs = {task: task.duration * _COSTS[task.stage] for task in tasks}
         self._total, self._began = sum(self._costs.values()), time.monotonic()
         self._all = self._progress.add_task("All videos", total=self._total, left="")
         self._stage = self._progress.add_task("Starting", total=1, left="")
 
     def advanced(self, task: Task, share: float) -> None:
-        self._progress.update(self._stage, completed=share, description=f"{task.name}: {_STAGES[task.stage][0]}")
+        self._progress.update(self._stage, completed=share, description=f"{task.name}: {DOINGS[task.stage]}")
         self._shares = self._shares | {task: share}
         self._started.setdefault(task, time.monotonic())
         done = self._done + sum(part * self._costs.get(each, 0) for each, part in self._shares.items())
@@ -84,7 +84,7 @@ class JobProgress:
                 clock(time.monotonic() - began),
                 f"; {self._left(self._done)}" if self._costs else "",
             )
-            note(f"{task.name}: {_STAGES[task.stage][0]} took {took}{estimate}")
+            note(f"{task.name}: {DOINGS[task.stage]} took {took}{estimate}")
         elif not left:
             note(f"{task.name}: done")
 

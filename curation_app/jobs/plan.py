@@ -21,6 +21,19 @@ Goal = Literal["mine", "review"]
 # Raise a stage's version when its results change. That redoes it and the stages after it.
 VERSIONS: dict[Stage, int] = dict.fromkeys(get_args(Stage), 1)
 FILES: dict[Stage, str] = {"playable": "mp4", "ingest": "zip", "embed": "npz"}
+DOINGS: dict[str, str] = {
+    "ingest": "finding shots",
+    "embed": "comparing frames",
+    "describe": "describing events",
+    "mine": "writing questions",
+    "dialogue": "listening to the dialogue",
+    "scenes": "finding scenes",
+    "faces": "finding faces",
+    "characters": "grouping characters",
+    "clues": "writing questions with clues",
+    "playable": "making a playable copy",
+    "probe": "probing questions",
+}
 _ORDER: list[Stage] = [
     "ingest",
     "dialogue",

@@ -48,8 +48,8 @@ class StageQueue:
         except error.DBOSQueueDeduplicatedError:
             return None
 
-    def tend(self) -> None:
-        if self.worker.beat():
+    def tend(self, doing: dict[str, Any]) -> None:
+        if self.worker.beat(doing):
             self.worker.free_orphans()
 
 

@@ -71,6 +71,7 @@ class _Run:
         self._watcher, self._models = watcher, models
         self._turns: dict[int, _Turn] = {}
         self._failed = 0
+        self._doing: dict[str, tuple[str, float]] = {}
         self.stopped = threading.Event()
 
     def drive(self, queue: StageQueue, tasks: list[Task]) -> int:
@@ -79,7 +80,7 @@ class _Run:
             self._turns.setdefault(task.video_id, _Turn(task))
         elsewhere = {task.stage for task in tasks if runs_elsewhere(task.stage, self._settings)}
         while self._turns:
-            queue.tend()
+            queue.tend(dict(self._doing))
             free = {False: 1, True: _HOSTED_VIDEOS}
             for turn in [turn for turn in self._turns.values() if turn.workflow]:
                 if not self._ended(turn):
@@ -98,6 +99,7 @@ class _Run:
             return False
         [(how, text)] = ({"stopped": ""} if status == "CANCELLED" else turn.workflow.get_result()).items()
         task, turn.workflow = turn.task, None
+        self._doing.pop(task.name, None)
         if how == "fatal":
             raise ReelproofError(text)
         if how == "waiting":
@@ -125,6 +127,7 @@ class _Run:
         def progress(share: float) -> None:
             if self.stopped.is_set():
                 raise _Stopped
+            self._doing[task.name] = task.stage, share
             self._watcher.advanced(task, share)
 
         # Another process may have queued this, long ago or under other settings.

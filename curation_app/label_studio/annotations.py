@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from curation_app.label_studio.excerpt import Excerpt
-from curation_app.label_studio.forms import NO_OPTION, REASONS
-from curation_app.review.rule import Accept, Answer, Impression, Reject, Said, Step
+from curation_app.label_studio.forms import NO_OPTION
+from curation_app.review.rule import REASONS, Accept, Answer, Impression, Reject, Said, Step
 from curation_app.review.verdicts import Refused
 from inference.cases import LETTERS, Case
 from inference.json_lines import explain

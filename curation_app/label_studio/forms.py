@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from curation_app.review.rule import REASONS
+
 
 @dataclass(frozen=True)
 class Form:
@@ -29,13 +31,3 @@ FORMS = {form.name: form for form in (ALONE, CLIP, ANSWER, EVIDENCE)}
 
 MODEL_VERSION = "proposed"
 NO_OPTION = "none"
-REASONS = (
-    "The key is wrong",
-    "More than one option is right",
-    "It describes something that is not in the video",
-    "The wording is unclear",
-    "The video is not needed to answer it",
-    "No evidence can be marked",
-    "The picture is too poor",
-    "Another reason",
-)

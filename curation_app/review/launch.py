@@ -1,5 +1,6 @@
 """Starting the review server in a process of its own, so that mining never makes a reviewer wait."""
 
+import errno
 import ipaddress
 import json
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 from inference.errors import ReelproofError
 
 _START_SECONDS, _POLL_SECONDS = 120, 2
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,14 @@ def is_loopback(host: str) -> bool:
 
 def free_port(host: str, port: int) -> int:
     """`port` if it is free; for 0, any free one."""
-    if not is_loopback(host):
-        raise ReelproofError(
-            f"Review has no logins, so it is served on this machine only, not on {host}. "
-            "Use --host 127.0.0.1, and reach it from elsewhere through an SSH tunnel."
-        )
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
             return int(trial.getsockname()[1])
     except OSError as error:
+        if isinstance(error, socket.gaierror) or error.errno == errno.EADDRNOTAVAIL:
+            raise ReelproofError(
+                f"{host} is no address of this machine. Try --host 0.0.0.0 for all of them."
+            ) from error
         raise ReelproofError(f"Port {port} is in use or not allowed. Choose another with --port.") from error
 
 
@@ -57,8 +58,9 @@ def review_server(folder: Path, host: str, port: int, reviewer: str) -> Iterator
     command = [sys.executable, "-P", "-m", "curation_app.review.server", options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True) as process:
         try:
-            _await_port(process, host, port)
-            yield ReviewServer(f"http://{f'[{host}]' if ':' in host else host}:{port}", process)
+            _await_port(process, _EVERY_ADDRESS.get(host, host), port)
+            named = socket.gethostname() if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+            yield ReviewServer(f"http://{named}:{port}", process)
         finally:
             process.kill()
 

@@ -1,51 +1,28 @@
-"""The review server's process: Streamlit and the media routes on one loopback port."""
+"""The review server's process: Streamlit, logins, the components' requests and the media, on one port."""
 
 import json
 import os
 import sys
 import threading
-from urllib.parse import urlsplit
 
 import streamlit as st
 import uvicorn
-from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.web.bootstrap import load_config_options
 
-from curation_app.review.launch import is_loopback
+from curation_app.review.access import Access, Guard
+from curation_app.review.api import api_routes
+from curation_app.review.logins import login_routes
 from curation_app.review.media import media_routes
-from curation_app.review.page import show
+from curation_app.review.pages.navigation import show
+from curation_app.review.verdicts import settle_waiting
 from curation_app.workspace import Workspace
-
-
-class OwnPagesOnly:
-    """There is no login on loopback, so refuse what another web site makes the reviewer's browser send."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._own(Headers(scope=scope)):
-            await self._app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
-        else:
-            await PlainTextResponse("This server answers only its own pages.", 403)(scope, receive, send)
-
-    @staticmethod
-    def _own(headers: Headers) -> bool:
-        host = headers.get("host", "")
-        embedded = (
-            headers.get("sec-fetch-site") in {"cross-site", "same-site"} and headers.get("sec-fetch-dest") != "document"
-        )
-        same_origin = urlsplit(headers.get("origin", f"//{host}")).netloc == host
-        return is_loopback(urlsplit(f"//{host}").hostname or "") and same_origin and not embedded
 
 
 def serve(folder: str, host: str, port: int, reviewer: str) -> None:
     workspace = Workspace(folder)
+    settle_waiting(workspace)
+    access = Access(workspace, host, reviewer)
     load_config_options(
         {
             "browser.gatherUsageStats": False,
@@ -53,16 +30,26 @@ def serve(folder: str, host: str, port: int, reviewer: str) -> None:
             "server.port": port,
             "server.headless": True,
             "server.fileWatcherType": "none",
+            # The guard checks origins. Streamlit's own check can ask an outside service for this machine's address.
+            "server.enableCORS": False,
+            "server.enableXsrfProtection": False,
+            "server.maxUploadSize": 1,
             "client.toolbarMode": "minimal",
+            "client.showErrorDetails": "type",
+            "client.showErrorLinks": False,
+            "theme.light.primaryColor": "#2563eb",
+            "theme.dark.primaryColor": "#4f83f1",
             "logger.level": "error",
+            "logger.enableRich": False,
         }
     )
 
     def page() -> None:
-        show(workspace, reviewer)
+        show(access)
 
-    app = st.App(page, routes=media_routes(workspace), middleware=[Middleware(OwnPagesOnly)])
-    uvicorn.run(app, host=host, port=port, log_level="error", timeout_graceful_shutdown=1)
+    routes = [*login_routes(access), *api_routes(workspace), *media_routes(workspace)]
+    app = st.App(page, routes=routes, middleware=[Middleware(Guard, access)])
+    uvicorn.run(app, host=host, port=port, log_level="error", timeout_graceful_shutdown=1, timeout_keep_alive=75)
 
 
 def _leave_with_parent() -> None:

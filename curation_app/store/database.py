@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from inference.errors import ReelproofError
 
-REVISION = "0002"
+REVISION = "0004"
 
 
 def database_url(folder: Path, override: str | None) -> URL:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, DateTime, Double, ForeignKey, Index, MetaData, Text, UniqueConstraint, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 Json = dict[str, Any]
@@ -194,10 +194,14 @@ class TrackRow(Table):
 
 
 class CaseRow(Table):
-    """A case as it stands. `step` is the review step that it waits for; `reason` says why it is out."""
+    """A case as it stands. `step` is the first review step that it lacks verdicts for; `reason` says why it is out."""
 
     __tablename__ = "cases"
-    __table_args__ = (Index(None, "state", "video_id", "step", "rank"),)
+    __table_args__ = (
+        Index(None, "state", "video_id", "step", "rank"),
+        Index(None, "state", "rank", "id"),
+        Index(None, "is_check"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     public_id: Mapped[str] = mapped_column(unique=True)
@@ -212,6 +216,8 @@ class CaseRow(Table):
     record: Mapped[Json]
     probes: Mapped[Json | None]
     flags: Mapped[list[Any]] = mapped_column(default=list)
+    is_check: Mapped[bool] = mapped_column(server_default=false())
+    """An accepted case that is slipped in among others, to see how carefully people answer."""
     video: Mapped[VideoRow | None] = relationship()
     versions: Mapped[list["VersionRow"]] = relationship(order_by="VersionRow.number")
 
@@ -233,7 +239,7 @@ class VerdictRow(Table):
     video."""
 
     __tablename__ = "verdicts"
-    __table_args__ = (UniqueConstraint("case_id", "version", "step", "reviewer"),)
+    __table_args__ = (UniqueConstraint("case_id", "version", "step", "reviewer"), Index(None, "reviewer", "step"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"))
@@ -244,6 +250,69 @@ class VerdictRow(Table):
     blind: Mapped[bool]
     seconds: Mapped[float]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class EventRow(Table):
+    """What else happened to a case: a skip, flag or comment, or a verdict that was withdrawn or set aside."""
+
+    __tablename__ = "events"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    version: Mapped[int]
+    reviewer: Mapped[str] = mapped_column(index=True)
+    kind: Mapped[str]
+    text: Mapped[str] = mapped_column(default="")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class LeaseRow(Table):
+    """A person's claim on the steps that a case has left, until they fall silent."""
+
+    __tablename__ = "leases"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), primary_key=True)
+    reviewer: Mapped[str] = mapped_column(primary_key=True, index=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), index=True)
+    step: Mapped[int]
+    expires: Mapped[float]
+
+
+class ExposureRow(Table):
+    """The last step at which a person has been shown a video; 0 if only in the answer-only pass."""
+
+    __tablename__ = "exposures"
+
+    reviewer: Mapped[str] = mapped_column(primary_key=True)
+    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"), primary_key=True)
+    step: Mapped[int]
+    watched: Mapped[bool]
+    """Whether they have had the whole film."""
+    seen_at: Mapped[float]
+
+
+class UserRow(Table):
+    """Verdicts carry the `name`, so a user is disabled and never deleted."""
+
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    role: Mapped[str]
+    password_hash: Mapped[str]
+    disabled: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class TokenRow(Table):
+    """The hash of a session's cookie, or of an invite link. An invite with a `name` lets that user set a password."""
+
+    __tablename__ = "tokens"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    purpose: Mapped[str]
+    name: Mapped[str | None]
+    role: Mapped[str | None]
+    expires: Mapped[float]
 
 
 class FailureRow(Table):
@@ -266,6 +335,8 @@ class WorkerRow(Table):
     host: Mapped[str]
     pid: Mapped[int]
     heartbeat: Mapped[float]
+    doing: Mapped[Json | None]
+    """For each video that it works on, the stage and the share of it that is done."""
 
 
 class ReleaseRow(Table):
@@ -276,3 +347,74 @@ class ReleaseRow(Table):
     name: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class StudioProjectRow(Table):
+    """The project of one form on one Label Studio server. `remote_id` is null while the server lacks it."""
+
+    __tablename__ = "studio_projects"
+    __table_args__ = (UniqueConstraint("server", "form"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    server: Mapped[str]
+    form: Mapped[str]
+    mark: Mapped[str]
+    remote_id: Mapped[int | None]
+    reviews: Mapped[int]
+    """The overlap that the server gives a new task."""
+    since: Mapped[str | None]
+    """The time, by the server's clock, before which every change has been read."""
+    strangers: Mapped[list[Any]] = mapped_column(default=list)
+    """Tasks in it that Reelproof did not send."""
+
+
+class StudioTaskRow(Table):
+    """One step of one version, as a Label Studio task that carries the `ticket`. `remote_id` is null while the server
+    is not known to have it. The row stays after the task goes, since people may have seen it."""
+
+    __tablename__ = "studio_tasks"
+    __table_args__ = (Index(None, "project_id", "remote_id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("studio_projects.id"))
+    ticket: Mapped[str] = mapped_column(index=True)
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id"), index=True)
+    version: Mapped[int]
+    put_up_at: Mapped[datetime]
+    step: Mapped[int]
+    remote_id: Mapped[int | None]
+    annotated: Mapped[int] = mapped_column(default=0)
+    overlap: Mapped[int] = mapped_column(default=0)
+    closed: Mapped[bool] = mapped_column(default=False)
+    digest: Mapped[str | None]
+    """Of the task as it was last read."""
+    annotations: Mapped[list["StudioAnnotationRow"]] = relationship(cascade="all, delete-orphan")
+
+    def arrived(self, remote_id: int, overlap: int) -> None:
+        """It is on the server as a new task. Verdicts from one that it replaces stay, and follow it no more."""
+        self.remote_id, self.overlap, self.annotated, self.closed, self.digest = remote_id, overlap, 0, False, None
+        self.annotations = []
+
+
+class StudioAnnotationRow(Table):
+    """What became of an annotation when it was last read: a verdict, a skip, or a reason to set it aside."""
+
+    __tablename__ = "studio_annotations"
+
+    task_id: Mapped[int] = mapped_column(ForeignKey("studio_tasks.id"), primary_key=True)
+    remote_id: Mapped[int] = mapped_column(primary_key=True)
+    reviewer: Mapped[str]
+    stamp: Mapped[str]
+    verdict_id: Mapped[int | None] = mapped_column(ForeignKey("verdicts.id", ondelete="SET NULL"), index=True)
+    skip: Mapped[bool]
+    set_aside: Mapped[str | None]
+
+
+class StudioUploadRow(Table):
+    """A video file that has been uploaded to a Label Studio server."""
+
+    __tablename__ = "studio_uploads"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("studio_projects.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    address: Mapped[str]

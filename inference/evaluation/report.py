@@ -8,17 +8,22 @@ from inference.evaluation.metrics import Marked, Rates, Scores
 from inference.spans import Span, clock
 
 HEADINGS = ("Cases", "Count", "Accuracy", "ShortErr")
-_NAMES = {"linguistic": "Linguistic shortcut", "visual": "Visual shortcut", "qa": "Ordinary questions", "glvc": "GLVC"}
+GROUP_NAMES = {
+    "linguistic": "Linguistic shortcut",
+    "visual": "Visual shortcut",
+    "qa": "Ordinary questions",
+    "glvc": "GLVC",
+}
 
 
 def table_rows(scores: Scores) -> list[tuple[str, str, str, str]]:
     def row(name: str, rates: Rates) -> tuple[str, str, str, str]:
-        accuracy = _percent(rates.accuracy, rates.accuracy_interval)
-        return name, str(rates.cases), accuracy, _percent(rates.shortcut_error, rates.shortcut_error_interval)
+        accuracy = percent(rates.accuracy, rates.accuracy_interval)
+        return name, str(rates.cases), accuracy, percent(rates.shortcut_error, rates.shortcut_error_interval)
 
-    rows = [row("All, pooled", scores), *(row(_NAMES[name], rates) for name, rates in scores.by_type.items())]
+    rows = [row("All, pooled", scores), *(row(GROUP_NAMES[name], rates) for name, rates in scores.by_type.items())]
     if overall := scores.paper_overall:
-        rows.append(("Mean of the two shortcuts", "", _percent(overall.accuracy), _percent(overall.shortcut_error)))
+        rows.append(("Mean of the two shortcuts", "", percent(overall.accuracy), percent(overall.shortcut_error)))
     return rows
 
 
@@ -28,7 +33,7 @@ def table_notes(scores: Scores) -> list[str]:
         notes.append("ShortErr is over the cases that have a shortcut.")
     if None not in scores.miou.values():
         had = {True: ", with subtitles", False: ", without subtitles", None: ""}[scores.subtitles]
-        clues = [*(f"mIoU@{k} {_percent(value)}" for k, value in scores.miou.items()), f"IoU {_percent(scores.iou)}"]
+        clues = [*(f"mIoU@{k} {percent(value)}" for k, value in scores.miou.items()), f"IoU {percent(scores.iou)}"]
         notes.append(f"Clues{had}: {', '.join(clues)}.")
     if scores.reason_score is not None:
         notes.append(f"Reason score: {scores.reason_score:.2f}, judged by {scores.reason_model}.")
@@ -66,7 +71,7 @@ def render_report(dataset: str, model: str, frames: int, scores: Scores, marked:
     )
 
 
-def _percent(value: float | None, interval: Span | None = None) -> str:
+def percent(value: float | None, interval: Span | None = None) -> str:
     if value is None:
         return "-"
     return f"{value:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")

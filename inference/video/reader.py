@@ -128,6 +128,13 @@ class Video:
         starts = sorted(key for key in keys if key is not None and key > self._origin)
         yield from self._in_parallel(decode, list(pairwise([None, *starts, None])), rough=rough)
 
+    def frame_times(self, span: Span) -> list[float]:
+        """When each frame in a span appears. Nothing is decoded."""
+        with closing(Track(self.path)) as track:
+            delay = track.decode_delay(self._origin)
+            ticks = track.ticks_between(self._ticks(max(0.0, span[0])) - delay, self._ticks(span[1]) - delay)
+        return [round(float((tick + delay - self._origin) * self._tick), 6) for tick in ticks]
+
     def decode(self, track: Track, start: float = 0.0) -> Decoded:
         """Every frame on one decoder, from a keyframe at or before `start`."""
         key = track.keyframe_before(self._ticks(start))

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise, takewhile
 from pathlib import Path
 
 import av
@@ -77,6 +77,12 @@ class Track:
     def keyframe_before(self, tick: int) -> int | None:
         """Where decoding for `tick` begins; None is the start of the file."""
         return next((at for at, _ in self._entries(tick)), None)
+
+    def ticks_between(self, first: int, last: int) -> list[int]:
+        source = next((rest for _, rest in self._entries(first)), None) or self._from_start()
+        stored = takewhile(lambda packet: packet.dts is None or packet.dts <= last, source)
+        ticks = (self.shown_at(packet) for packet in stored if not packet.is_discard)
+        return sorted({tick for tick in ticks if tick is not None and first <= tick <= last})
 
     def frames(self, start: int | None = None, wanted: Sequence[int] = ()) -> Iterator[tuple[int, VideoFrame]]:
         """Frames in display order, from one at or before `start`.

@@ -34,9 +34,11 @@ class Dialogue:
         if self.fit is None:
             return f"it has no subtitles as text, and {made}"
         rate = f" and stretched by {self.fit.rate - 1:+.1%}" if self.fit.rate != 1 else ""
+        shift = f"shifted by {self.fit.shift:+.2f} s"
+        doubt = f"; there are {self.fit.cause}" if self.fit.cause else ""
         return {
             "right": "",
-            "corrected": f"its subtitles were for another release, and were shifted by {self.fit.shift:+.2f} s{rate}",
+            "corrected": f"its subtitles were for another release, and were {shift}{rate}{doubt}",
             "unchecked": f"its subtitles' times are unchecked, since {self.fit.cause}",
             "wrong": f"its subtitles were set aside, since {self.fit.cause}; {made}",
         }[self.fit.verdict]

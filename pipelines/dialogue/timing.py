@@ -21,7 +21,7 @@ _LEAD = 0.1
 """Subtitlers put a cue up about this long before the voice."""
 _NOTICEABLE = 0.3
 _FEWEST_CUES, _CUES_A_PART = 8, 20
-_SURE_DEVIATIONS, _SURE_CORRELATION = 5.0, 0.65
+_SURE_DEVIATIONS, _PART_DEVIATIONS, _SURE_CORRELATION = 6.0, 5.0, 0.65
 # In seconds of agreement. They settle near ties on a short clip in favour of the simpler story.
 _PRICE_OF_RATE, _PRICE_OF_SHIFT = 0.5, 0.7
 
@@ -30,7 +30,8 @@ Curve = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Fit:
-    """A cue's time t belongs at rate * t + shift. `cause` says why subtitles are unchecked or wrong."""
+    """A cue's time t belongs at rate * t + shift. `cause` says why subtitles are unchecked or wrong, or why a
+    correction is in doubt."""
 
     verdict: Literal["right", "corrected", "unchecked", "wrong"]
     shift: float = 0.0
@@ -71,7 +72,13 @@ def fit(cues: Sequence[Cue], speech: Speech) -> Fit:
         return Fit(
             "wrong", cause=f"they are for another cut of the film: one part lies {abs(astray):.0f} s off the rest"
         )
-    return Fit("corrected", shift, rate) if needed else Fit("right")
+    if not needed:
+        return Fit("right")
+    talk = min(cues[-1].start, length) - cues[0].start
+    close = [other for other in _RATES if curves[other][0].max() > whole.max() - _PRICE_OF_RATE]
+    doubt = max(abs(other - rate) for other in close) * talk
+    cause = f"too few lines to be sure of the frame rate, so they may still be {doubt:.1f} s off"
+    return Fit("corrected", shift, rate, cause if doubt > _NOTICEABLE else "")
 
 
 class _Heard:
@@ -124,7 +131,7 @@ def _astray(cues: Sequence[Cue], heard: _Heard) -> float | None:
         sharp = heard.agreement(cues[first : first + _CUES_A_PART])[1]
         shift, here = (int(sharp.argmax()) - _LAGS) * TICK, sharp[_LAGS - 10 : _LAGS + 11].max()
         off = abs(shift) > 1 and here < sharp.max() / 2 and sharp.max() > 1
-        if off and sharp.max() > _SURE_DEVIATIONS * sharp.std():
+        if off and sharp.max() > _PART_DEVIATIONS * sharp.std():
             return shift
         parts.append(shift if off else np.nan)
     return next((a for a, b in zip(parts, parts[2:], strict=False) if abs(a - b) < 0.3), None)

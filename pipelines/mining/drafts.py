@@ -8,7 +8,9 @@ from inference.spans import Span
 from pipelines.describing.descriptions import Description
 from pipelines.describing.phrases import Phrases
 
-Family = Literal["order", "comparison", "state change", "dialogue", "same person", "who is shown", "entrances"]
+Family = Literal[
+    "order", "comparison", "state change", "dialogue", "sequence", "same person", "who is shown", "entrances"
+]
 OPTIONS = 4
 
 

@@ -1,25 +1,16 @@
-// The dialogs for rejecting and for fixing a case.
+// The dialogs for rejecting, commenting on and fixing a case.
 
-const REASONS = [
-  "The key is wrong",
-  "More than one option is right",
-  "It describes something that is not in the video",
-  "The wording is unclear",
-  "The video is not needed to answer it",
-  "No evidence can be marked",
-  "The picture is too poor",
-];
 const MOST_OPTIONS = 8;
 
 function choice(key, text, { pressed = false, note = "", ...properties } = {}) {
   const button = element("button", { type: "button", className: "choice", ...properties });
-  button.append(element("kbd", { textContent: key }), element("span", { textContent: text }), element("small", { textContent: note }));
+  button.append(element("kbd", { textContent: key }), element("span", { textContent: text, dir: "auto" }), element("small", { textContent: note }));
   button.setAttribute("aria-pressed", pressed);
   return button;
 }
 
 function openDialog(dialog, submit) {
-  dialog.querySelector(".cancel").onclick = () => dialog.close();
+  dialog.querySelectorAll(".cancel").forEach((button) => (button.onclick = () => dialog.close()));
   dialog.querySelector(".error")?.replaceChildren();
   dialog.querySelector("form").onsubmit = (event) => {
     event.preventDefault();
@@ -28,26 +19,35 @@ function openDialog(dialog, submit) {
   dialog.showModal();
 }
 
-function askReason(find, send) {
+function askReason(find, reasons, send) {
   const dialog = find("#reject-dialog");
   let chosen = null;
   const choose = (index) => {
     chosen = index;
-    find("#reasons").replaceChildren(...REASONS.map((text, at) => choice(at + 1, text, { pressed: at === chosen, onclick: () => choose(at) })));
+    find("#reasons").replaceChildren(...reasons.map((text, at) => choice(at + 1, text, { pressed: at === chosen, onclick: () => choose(at) })));
     dialog.focus();
   };
   dialog.tabIndex = -1;
   dialog.querySelector("form").reset();
   dialog.onkeydown = (event) => {
     if (event.target.tagName === "INPUT") return;
-    if (REASONS[digit(event) - 1]) choose(digit(event) - 1);
+    if (reasons[digit(event) - 1]) choose(digit(event) - 1);
     if (event.key === "Enter" && event.target === dialog) dialog.querySelector("form").requestSubmit();
   };
   openDialog(dialog, ({ note }) => {
     if (chosen === null && !note.value.trim()) dialog.querySelector(".error").textContent = "Choose a reason, or write a note.";
-    else send({ action: "reject", reason: REASONS[chosen] ?? "Another reason", note: note.value });
+    else send({ action: "reject", reason: reasons.at(chosen ?? -1), note: note.value });
   });
   choose(null);
+}
+
+function askRemark(find, flagging, send) {
+  const dialog = find("#remark-dialog"), fields = dialog.querySelector("form").elements;
+  [fields.text.value, fields.flag.checked] = ["", flagging];
+  openDialog(dialog, () => {
+    if (!fields.flag.checked && !fields.text.value.trim()) dialog.querySelector(".error").textContent = "Write a comment, or tick the flag.";
+    else send(fields.flag.checked ? "flag" : "comment", fields.text.value.trim());
+  });
 }
 
 function askFix(find, task, evidence, send) {

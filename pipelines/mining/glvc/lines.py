@@ -1,9 +1,11 @@
-"""Questions that set what is said against what is seen."""
+"""Questions on the order of what is said and what is seen."""
 
 import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import combinations, pairwise, permutations
 
 from inference.spans import Span
 from pipelines.describing.descriptions import Timeline
@@ -36,9 +38,7 @@ def quotable(scene: Scene) -> list[Moment]:
 
 
 def dialogue_drafts(timeline: Timeline, lines: Sequence[Moment], chance: random.Random) -> Iterator[Draft]:
-    def reach(fact: Fact) -> Span:
-        """A described thing may be in sight anywhere in its event."""
-        return fact.span if isinstance(fact, Moment) else timeline.events[fact.event].span
+    reach = partial(_reach, timeline)
 
     def drafts(named: Fact, among: Sequence[Fact], question: str) -> Iterator[Draft]:
         before = [each for each in among if reach(each)[1] + _APART <= reach(named)[0]]
@@ -54,6 +54,27 @@ def dialogue_drafts(timeline: Timeline, lines: Sequence[Moment], chance: random.
         yield from drafts(line, timeline.descriptions, "Which of these appears {} someone says {}?")
     for description in timeline.descriptions:
         yield from drafts(description, lines, "Which of these lines is spoken {} the video shows {}?")
+
+
+def sequence_drafts(timeline: Timeline, lines: Sequence[Moment], chance: random.Random) -> Iterator[Draft]:
+    """Three things to put in order, of which at least two are seen. Each of the three clues is needed."""
+    reach, seen = partial(_reach, timeline), timeline.descriptions
+    triples: list[tuple[Fact, ...]] = [*combinations(seen, 3)]
+    triples += [(*pair, chance.choice(lines)) for pair in combinations(seen, 2) if lines]
+    for triple in chance.sample(triples, min(len(triples), _ANCHORS)):
+        facts = sorted(triple, key=reach)
+        if all(reach(a)[1] <= reach(b)[0] and a.span[1] + _APART <= b.span[0] for a, b in pairwise(facts)):
+            key, *wrong = (
+                Option(sentence(", then ".join(each.text for each in order)), order) for order in permutations(facts)
+            )
+            listed = "; ".join(sorted(each.text for each in facts))
+            reason = "First {}, then {}, and last {}.".format(*map(_told, facts))
+            yield Draft("sequence", f"In which order do these come: {listed}?", key, tuple(facts), wrong, reason)
+
+
+def _reach(timeline: Timeline, fact: Fact) -> Span:
+    """A described thing may be in sight anywhere in its event."""
+    return fact.span if isinstance(fact, Moment) else timeline.events[fact.event].span
 
 
 def _told(fact: Fact) -> str:

@@ -1,0 +1,3 @@
+from curation_app.cli import main
+
+main()
