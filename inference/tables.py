@@ -93,4 +93,4 @@ def _row(place: str, cells: Mapping[str, object]) -> Row:
         name: ", ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell)
         for name, cell in cells.items()
     }
-    return Row(place, {name: " ".join(text.split()) for name, text in texts.items() if text.strip()})
+    return Row(place, {name: " ".join(text.replace("\0", "").split()) for name, text in texts.items() if text.strip()})

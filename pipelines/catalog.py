@@ -46,14 +46,15 @@ def filtered_because(entry: Entry, languages: Sequence[str], from_year: int) -> 
 @cache
 def _language(text: str) -> str:
     """One spelling for English, en, ENG and en-US."""
-    if (name := re.sub(r"\(.*\)|(?<=^..)[-_]\w+$", "", text.strip()).strip().casefold()) in _NO_SPEECH | {"english"}:
+    name = _plain(re.sub(r"\(.*\)|(?<=^..)[-_]\w+$", "", text.strip()))
+    if name in _NO_SPEECH | {"english"}:
         return name
     import pycountry
 
     codes = ({field: name} for field in ("alpha_2", "alpha_3", "bibliographic"))
     known = next(filter(None, (pycountry.languages.get(**code) for code in codes)), None)
-    name = known.name.casefold() if known else name
-    return "english" if name.endswith(" english") else re.sub(r" \(.*", "", name)
+    name = _plain(re.sub(r" \(.*", "", known.name)) if known else name
+    return "english" if name.endswith(" english") else name
 
 
 class Catalog:

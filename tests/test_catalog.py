@@ -80,6 +80,7 @@ def test_what_is_ambiguous_is_refused_with_its_place(tmp_path, text, cause):
     [
         ("EN", True),
         ("eng", True),
+        ("Ｅnglish.", True),
         ("en-US", True),
         ("French, English", True),
         ("Silent", True),

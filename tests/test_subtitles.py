@@ -189,3 +189,9 @@ def test_real_embedded_tracks(media):
 def test_a_scene_s_srt_starts_with_the_scene(tmp_path):
     (tmp_path / "scene.srt").write_text(as_srt(CUES, (5, 20)))
     assert read_subtitles(tmp_path / "scene.srt") == [Cue(2.25, 4.5, "Under the bridge.")]
+
+
+@pytest.mark.parametrize("piece", ["1:", "<rt>", "<b ", "1"])
+def test_a_very_long_line_is_read_in_one_pass(tmp_path, piece):
+    (tmp_path / "a.srt").write_text(f"1\n00:00:01,000 --> 00:00:02,000\n{piece * 200_000} end")
+    assert read_subtitles(tmp_path / "a.srt")[0].text.endswith("end")

@@ -85,6 +85,7 @@ def curate(
         mining.estimate(opened, as_json)
         return
     with _serving(opened, host, port, reviewer) if serve else nullcontext() as server:
+        mining = mining.with_face_model(opened)
         mining.mine(opened, as_json)
         if server:
             note(f"Mining is done. Review is at {server.url} until you press Ctrl-C.", "bold")
@@ -133,7 +134,7 @@ def mine(
     )
     if kind:
         set_kind(opened, kind)
-    (mining.estimate if dry_run else mining.mine)(opened, as_json)
+    (mining.estimate if dry_run else mining.with_face_model(opened).mine)(opened, as_json)
 
 
 def review(

@@ -109,7 +109,9 @@ def events(
 def subtitles(file: File, speech_model: SpeechModel = defaults.SPEECH, as_json: AsJson = False) -> None:
     """The cues of a subtitle file as plain text. Of a video: its own subtitles fitted to the speech, or a
     transcript."""
-    _print([asdict(cue) for cue in _cues(file, speech_model)], as_json)
+    if not (cues := _cues(file, speech_model)):
+        note(f"{file.name} has no cues.", "yellow")
+    _print([asdict(cue) for cue in cues], as_json)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """The options that choose and pay for models, and running the jobs under them."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
@@ -66,15 +66,24 @@ class Mining:
             server = urlsplit(self.settings.hosting(name).url or "").netloc.rpartition("@")[2]
             note(f"Calls to {name} go to {server or 'its provider'}.")
 
-    def _fetch_face_model(self, workspace: "Workspace") -> None:
-        from curation_app.jobs.plan import wants_faces
+    def with_face_model(self, workspace: "Workspace") -> "Mining":
+        """The same, with its face model fetched and tried; or, having said why, with none."""
+        from curation_app.jobs.plan import plan, wants_faces
         from pipelines.faces.packs import NoFaceModel, fetch
 
         try:
             if wants_faces(workspace, self.settings):
                 fetch(self.settings.models.faces)
+            if self.settings.face_weights and any(
+                task.stage == "faces" for task in plan(workspace, self.settings, "mine")
+            ):
+                from pipelines.faces.model import FaceModel
+
+                FaceModel(self.settings.models.faces)
         except NoFaceModel as error:
             note(f"{error}\nGoing on without characters.", "yellow")
+            return replace(self, settings=self.settings.without_faces())
+        return self
 
     def follower(self, workspace: "Workspace") -> Callable[[], None]:
         """A function that mines whatever a curator's changes have left without questions since it last ran."""
@@ -84,16 +93,15 @@ class Mining:
 
         def follow() -> None:
             nonlocal known
-            if unmined(workspace) - known:
+            if (waiting := unmined(workspace)) - known:
                 self.run(workspace, "mine")
-            known = unmined(workspace)
+            known = waiting & unmined(workspace)
 
         return follow
 
     def mine(self, workspace: "Workspace", as_json: bool) -> None:
         from curation_app.funnel import funnel
 
-        self._fetch_face_model(workspace)
         failed = self.run(workspace, "mine")
         state = funnel(workspace)
         print_status(state, as_json)

@@ -20,5 +20,7 @@ CastFolder = Annotated[
 ]
 FacePack = Annotated[
     str | None,
-    typer.Option("--face-model", metavar="NAME_OR_DIR", help=f"An insightface pack. [default: {defaults.FACES}]"),
+    typer.Option(
+        "--face-model", metavar="NAME_OR_DIR", help=f"An insightface pack, or none. [default: {defaults.FACES}]"
+    ),
 ]

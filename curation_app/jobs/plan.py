@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import unprobed
-from curation_app.settings import Settings
+from curation_app.settings import NO_FACES, Settings
 from curation_app.store.tables import CaseRow, ResultRow, SceneRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.fingerprints import fingerprint
@@ -119,7 +119,7 @@ def wants_faces(workspace: Workspace, settings: Settings) -> bool:
     named = "faces" in settings.models.model_fields_set
     with workspace.read() as session:
         videos = session.scalars(select(VideoRow).where(VideoRow.to_mine, VideoRow.kind == "glvc"))
-        return any(
+        return settings.models.faces != NO_FACES and any(
             named or (video.funnel or {}).get("cast", "") != (video.cast and video.cast["digest"])
             for video in videos
             if not settings.filters(video.catalog)

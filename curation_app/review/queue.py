@@ -183,7 +183,8 @@ class _Queue:
 
     def _videos_with_work(self) -> Iterator[int]:
         """In the order of their best cases, each found by one step along an index."""
-        finished = exists().where(*_OF_CASE, VerdictRow.reviewer == self._reviewer, VerdictRow.step == Step.EVIDENCE)
+        last = (VerdictRow.step == Step.EVIDENCE) | (VerdictRow.said["action"].as_string() == "reject")
+        finished = exists().where(*_OF_CASE, VerdictRow.reviewer == self._reviewer, last)
         waiting = (
             self._playable().add_columns(CaseRow.rank).where(CaseRow.state == State.OPEN, ~finished, ~self._skipped)
         )

@@ -70,6 +70,7 @@ class Scores(Rates):
     """From a judge, if one was named."""
     reason_similarity: float | None = None
     reason_model: str | None = None
+    reason_failure: str | None = None
     ungraded_reasons: int = 0
     subtitles: bool | None
     """Whether the model had subtitles, where its predictions say."""

@@ -39,6 +39,8 @@ def table_notes(scores: Scores) -> list[str]:
         notes.append(f"Reason score: {scores.reason_score:.2f}, judged by {scores.reason_model}.")
     if scores.reason_similarity is not None:
         notes.append(f"Reason similarity: {scores.reason_similarity:.2f}. For the reason score, name a --judge.")
+    if scores.reason_failure:
+        notes.append(f"The reasons were not compared. {scores.reason_failure}")
     counts = {
         "Missing replies, marked wrong": scores.missing,
         "Unreadable replies, marked wrong": scores.unreadable,

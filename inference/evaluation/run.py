@@ -7,7 +7,7 @@ from pathlib import Path
 
 from inference.cases import Case
 from inference.datasets import VideoFinder, read_cases, split_of
-from inference.errors import ReelproofError
+from inference.errors import ModelError, ReelproofError
 from inference.evaluation.baseline import predict, window_of
 from inference.evaluation.metrics import Prediction, Scores, mark, score
 from inference.evaluation.reasons import judged, similarity
@@ -91,7 +91,13 @@ def _with_reasons(cases: Sequence[Case], predictions: Mapping[str, Prediction], 
     ]
     if not replies:
         return scores
-    reasons = judged(replies, judge) if judge else similarity(replies)
+    try:
+        reasons = judged(replies, judge) if judge else similarity(replies)
+    except ModelError as error:
+        # The other scores need no model, and so must not need a connection.
+        if judge:
+            raise
+        return scores.model_copy(update={"reason_failure": str(error)})
     name = "reason_score" if judge else "reason_similarity"
     return scores.model_copy(
         update={name: reasons.score, "reason_model": reasons.by, "ungraded_reasons": reasons.ungraded}

@@ -16,10 +16,10 @@ _LIMIT_MB = 20
 _TIME = r"(-?)(?:(\d{1,3}): ?)?(\d{1,2}): ?(\d{1,2})(?:[,.:] ?(\d{1,9}))?"
 _TIMING = re.compile(rf"(?:\d+ )?{_TIME} ?(?:[-–—]{{1,3}} ?>|→) ?{_TIME}(?: .*)?")
 _MEANT_AS_TIMING = re.compile(
-    r"\S*\d[:：]\S*\d\S* ?(?:[-–—]+ ?>|→)|.*--> ?\d+:\d|\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d[,.]\d+$"
+    r"\S{0,9}\d[:：]\S{0,20} ?(?:[-–—]{1,9} ?>|→)|.*--> ?\d+:\d|\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d[,.]\d+$"
 )
 _TAG = re.compile(
-    r"<rt>.*?</rt>|</? ?(?:[ibusc]|v|br|font|span|ruby|lang|em|strong|p)(?:[ ./][^<>]*)?>|<[\d:.]+>"
+    r"<rt>[^<]*</rt>|</? ?(?:[ibusc]|v|br|font|span|ruby|rt|lang|em|strong|p)(?:[ ./][^<>]*)?>|<[\d:.]+>"
     r"|\{(?:\\|[Yy]:)[^{}]*\}",
     re.IGNORECASE,
 )

@@ -50,7 +50,7 @@ class Player {
     if (!film) return;
     [this.from, this.to] = film.window ? [film.window[0], Math.min(film.window[1], film.duration)] : [0, film.duration];
     const start = opening({ video: film, spans, glimpse });
-    if (this.loading?.url === film.url && this.loading.start === start) [this.video, this.spare] = [this.spare, this.video];
+    if (this.loading?.url === film.url && this.loading.start === start && !this.spare.error) [this.video, this.spare] = [this.spare, this.video];
     else this.load(this.video, film.url, start);
     this.loading = null;
     this.video.classList.add("shown");

@@ -136,7 +136,7 @@ class SceneMiner:
             option_spans=[() if at else clues for at in order],
         )
         cast = [each.name for each in scene.cast if each.name]
-        names = unspoken_names(case, scene.film.cues, cast, english=self.wording.english)
+        names = unspoken_names(case, scene.film.cues, cast)
         faults = plain_faults(case, scene.film.video.duration) + [f"{UNSPOKEN}: {', '.join(names)}"] * bool(names)
         if faults or answered_blind(case, self.crew.guessers):
             return case, faults or [BLIND]

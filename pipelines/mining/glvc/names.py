@@ -9,6 +9,7 @@ from inference.subtitles.cues import Cue, during
 _LABEL = re.compile(r"\b(?:person|character|speaker) #?\d+\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
 _IN_A_SENTENCE = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
+_ENGLISH = re.compile(r"\b(?:the|what|which|who|why|how|where|when|does)\b", re.IGNORECASE)
 _TITLES = frozenset(
     "a an and aunt boy captain de doctor dr girl king lady little lord man miss mr mrs ms of officer old queen sir the"
     " uncle van von woman young".split()
@@ -32,12 +33,12 @@ def spoken_name(name: str | None, cues: Sequence[Cue], others: Iterable[str | No
     return " ".join(word[0].upper() + word[1:] for word in words) or None
 
 
-def unspoken_names(case: Case, cues: Sequence[Cue], cast: Iterable[str], *, english: bool = True) -> list[str]:
+def unspoken_names(case: Case, cues: Sequence[Cue], cast: Iterable[str]) -> list[str]:
     """Labels, cast names and, in English, any other proper names that the case uses and its window does not speak."""
     heard = during(cues, case.window) if case.window else cues
     text = re.sub(r"“[^”]*”", "", "\n".join([case.question, *(case.options or ())]))
     names = {word.capitalize() for name in cast for word in _own_words(name)}
-    if english:
+    if _ENGLISH.search(case.question):
         for each in [text, case.reason or "", *(cue.text for cue in cues)]:
             names.update(_IN_A_SENTENCE.findall(each))
         # A word that the film also writes small is only capitalised here because a sentence begins with it.

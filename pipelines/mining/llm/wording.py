@@ -64,10 +64,6 @@ class Wording:
         return cls(texts, examples, language)
 
     @property
-    def english(self) -> bool:
-        return self.language.casefold() in {"english", "en"}
-
-    @property
     def smme_texts(self) -> dict[str, str]:
         return {name: text for name, text in self.texts.items() if name not in _CLUE_FILES | {"scenes.txt"}}
 
