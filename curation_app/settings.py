@@ -20,9 +20,6 @@ if TYPE_CHECKING:
     from pipelines.mining.llm.wording import Wording
 
 
-NO_FACES = "none"
-
-
 def _model_name(name: str) -> str:
     prefix, colon, model = (part.strip() for part in name.partition(":"))
     if colon and prefix.lower() in {"openai", "gemini", "local"} and model:
@@ -129,11 +126,11 @@ class Settings(_Section):
         """What tells the face model from others; None if it is not on this machine."""
         from pipelines.faces.packs import identity
 
-        return None if self.models.faces == NO_FACES else identity(self.models.faces)
+        return identity(self.models.faces)
 
     def without_faces(self) -> "Settings":
         data = self.model_dump(exclude_unset=True)
-        return Settings.model_validate(data | {"models": data.get("models", {}) | {"faces": NO_FACES}})
+        return Settings.model_validate(data | {"models": data.get("models", {}) | {"faces": defaults.NO_FACES}})
 
     def filters(self, catalog: dict[str, Any] | None) -> str | None:
         """Why a film with this entry in the catalogue is left out of a GLVC set."""

@@ -9,6 +9,7 @@ from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
 
 ALL_TEST = {"test": 1.0}
+_BY_NEED = ("test", "train", "validation")
 
 
 def read_shares(text: str) -> dict[str, float]:
@@ -16,7 +17,10 @@ def read_shares(text: str) -> dict[str, float]:
     parts = [re.fullmatch(r"\s*(\w+)\s*[=:]\s*(\d+(?:\.\d+)?)%?\s*", part.lower()) for part in re.split("[,;]", text)]
     shares = {part[1]: float(part[2]) for part in parts if part and part[1] in SPLITS}
     if len(shares) < len(parts) or not sum(shares.values()):
-        raise ReelproofError(f"{text!r} gives no shares of the splits. Write them like train=70,validation=10,test=20.")
+        raise ReelproofError(
+            f"{text!r} does not give shares to train, validation or test. Write them like"
+            " train=70,validation=10,test=20."
+        )
     return {split: share / sum(shares.values()) for split, share in shares.items() if share}
 
 
@@ -32,7 +36,7 @@ def deal(cases: Mapping[str, int], settled: Mapping[str, str], shares: Mapping[s
         sum(cases.values()),
     )
     for at, film in enumerate(waiting):
-        empty = [split for split in shares if not sizes[split]]
+        empty = [split for split in _BY_NEED if split in shares and not sizes[split]][: len(waiting) - at]
         choices = empty if len(empty) >= len(waiting) - at else list(shares)
         splits[film] = split = max(choices, key=lambda each: (shares[each] * total - sizes[each], each))
         sizes[split] += cases[film]

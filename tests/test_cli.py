@@ -35,6 +35,7 @@ def test_inspect_events(curated):
         (["curate"], "Name the videos"),
         (["curate", "nowhere", "--no-review"], "nowhere: no such file or folder"),
         (["curate", "film.mp4", "--host", "192.0.2.1"], "no address of this machine"),
+        (["inspect", "faces", "film.mp4", "--face-model", "none"], "with no face model"),
         (["add", "film.mp4", "--cast", "empty"], "has no photos"),
         (["add", "film.mp4", "--catalog", "films.csv"], "films.csv: cannot be read"),
         (["inspect", "faces", "film.mp4", "--face-model", "empty"], "holds no .onnx files"),

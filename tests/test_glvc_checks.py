@@ -104,6 +104,14 @@ def test_films_are_dealt_whole_and_stay_where_they_were(cases, earlier):
         assert abs(size - share * sum(cases.values())) <= 2 * max(cases.values())
 
 
+def test_too_few_films_go_to_test_first():
+    shares = read_shares("train=80,validation=10,test=10")
+    assert (deal({"a": 18}, {}, shares), deal({"a": 18, "b": 3}, {}, shares)) == (
+        {"a": "test"},
+        {"a": "train", "b": "test"},
+    )
+
+
 @pytest.mark.parametrize("text", ["80,20", "train=80,dev=20", "test=0"])
 def test_unclear_shares_are_refused(text):
     with pytest.raises(ReelproofError, match="train=70"):

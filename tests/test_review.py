@@ -8,7 +8,7 @@ from curation_app.importing import import_cases
 from curation_app.releases import export
 from curation_app.review import desk
 from curation_app.review.queue import next_screen
-from curation_app.review.remarks import undo
+from curation_app.review.remarks import last_verdict, undo
 from curation_app.review.rule import Accept, Answer, Impression, Reject, decide
 from curation_app.review.verdicts import Verdict, record
 from curation_app.review.viewing import blind_spans, glimpse, salient_clip
@@ -167,7 +167,7 @@ def test_a_fix_is_a_new_version_whose_review_is_marked_not_blind(workspace, next
 
 def test_undo_takes_back_one_verdict_unless_the_next_step_was_seen(workspace, next_task):
     def undo_last():
-        return undo(workspace, "ann", next_screen(workspace, "ann")["undo"])
+        return undo(workspace, "ann", last_verdict(workspace, "ann"))
 
     say(workspace, next_task(case_record("a"), case_record("b")), action="impression", decides=True, plausible=[1])
     undo_last()
@@ -176,6 +176,7 @@ def test_undo_takes_back_one_verdict_unless_the_next_step_was_seen(workspace, ne
     assert (next_task()["case"], next_task()["step"]) == (1, 1)
     for _ in range(4):
         review_well(workspace, next_task())
+    next_task()
     with pytest.raises(ReelproofError, match="seen the next step"):
         undo_last()
 

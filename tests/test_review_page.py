@@ -156,6 +156,7 @@ def test_two_annotators_and_a_curator_take_both_kinds_from_invite_to_release(win
         page.get_by_label("Password").fill(PASSWORD)
         page.keyboard.press("Enter")
         read_guidelines(page)
+        page.get_by_role("button", name="Start reviewing").click()
         return page, heard
 
     def link(page, button):
@@ -171,10 +172,11 @@ def test_two_annotators_and_a_curator_take_both_kinds_from_invite_to_release(win
         cat = window()
         cat.goto(link(owner, "Make my curator account"))
         cat.get_by_label("Password").fill(PASSWORD)
-        cat.route("**/api/review", lambda route: route.abort())  # She takes no case.
         cat.keyboard.press("Enter")
+        read_guidelines(cat)
+        cat.get_by_role("button", name="Start reviewing").click()
+        press(cat, "1/1/1")  # She leaves it, and it goes to the others.
         go_to(cat, "People")
-        cat.unroute("**/api/review")
         owner.close()
 
         for name, answer in [("Ann", "3"), ("<i>Bob</i>", "2")]:
@@ -280,7 +282,7 @@ def test_a_curator_corrects_scenes_and_characters_and_writes_and_edits_a_case(wi
         }.items():
             page.get_by_label(label, exact=True).fill(text)
         page.get_by_role("button", name="Add for review").click()
-        expect(page.get_by_text("'soon' is not a time")).to_be_visible()
+        expect(page.get_by_text("'soon' is not a time").first).to_be_visible()
         page.get_by_label("Evidence", exact=True).fill("0:10-0:12.5, 5:00")
         page.get_by_role("button", name="Add for review").click()
         name = page.get_by_text("Added as").inner_text().split()[-1].rstrip(".")

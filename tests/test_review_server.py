@@ -74,7 +74,9 @@ def test_once_there_is_a_user_everything_needs_a_session(port, tmp_path):
             ann.request("/faces/1")[0],
         } == {403}
 
+        assert ann.api(arriving=True) == {"waiting": True, "undo": None}
         task = ann.api()["task"]
+        assert ann.api(arriving=True)["task"] == task
         assert {ann.request(film + part)[0] for part in ("", "/marks", "/thumbnails", "/subtitles")} == {404}
         (tmp_path / "clip.mp4").write_bytes(ann.request(f"/{task['video']['url']}")[1])
         assert [number_on(frame.image) for frame in Video(tmp_path / "clip.mp4").frames_at([0, 1.5])] == [8, 11]

@@ -127,7 +127,18 @@ def test_webvtt_and_ass_are_told_by_their_content(tmp_path, text, encoding, line
 
 @given(
     st.lists(
-        st.sampled_from(["Room\n101", "10", "{sighs}", "At 00:01:02,000 or 00:01:05,000", "<Ann> hi", "One\n\ntwo"]),
+        st.sampled_from(
+            [
+                "Room\n101",
+                "10",
+                "{sighs}",
+                "At 00:01:02,000 or 00:01:05,000",
+                "<Ann> hi",
+                "if a < b and c > d",
+                "x <b or y> z",
+                "One\n\ntwo",
+            ]
+        ),
         min_size=1,
         max_size=5,
     ),

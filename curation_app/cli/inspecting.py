@@ -132,6 +132,8 @@ def scenes(file: File, speech_model: SpeechModel = defaults.SPEECH, as_json: AsJ
             found = find_scenes(opened.duration, cues, embed, ingest(opened, sampled.archive), looks_of(sampled))
     else:
         found = find_scenes(max(cue.end for cue in cues), cues, embed) if cues else []
+    if not found:
+        note(f"{file.name} has no cues.", "yellow")
     _print([{"start": start, "end": end} for start, end in found], as_json)
 
 

@@ -68,6 +68,8 @@ def export(
     )
     if splits or list(release.splits) != ["test"]:
         note("Cases by split: " + ", ".join(f"{split} {count}" for split, count in release.splits.items()) + ".")
+    if empty := [split for split in shares if split not in release.splits]:
+        note(f"No film was left for {' or '.join(empty)}.", "yellow")
     if splits and release.kept_in_place:
         note(
             f"{plural(release.kept_in_place, 'film')} stayed where an earlier release put them; --resplit deals afresh."

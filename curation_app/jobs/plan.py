@@ -8,10 +8,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import unprobed
-from curation_app.settings import NO_FACES, Settings
+from curation_app.settings import Settings
 from curation_app.store.tables import CaseRow, ResultRow, SceneRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.fingerprints import fingerprint
+from inference.models.defaults import NO_FACES
 
 Stage = Literal[
     "playable", "ingest", "embed", "describe", "mine", "dialogue", "scenes", "faces", "characters", "clues", "probe"

@@ -57,14 +57,14 @@ def evidence_task(
         if any(overlaps((face["start"], face["end"]), span) for span in spans or [(excerpt.start, excerpt.end)]):
             seen.setdefault(face["name"], []).append(clock(max(0.0, face["start"] - excerpt.start)))
     notes = [
-        *others,
+        *(["Wrong options:", *others, ""] if others else []),
         *(f"On screen: {name} at {', '.join(list(dict.fromkeys(times))[:5])}" for name, times in seen.items()),
         *(f"Warning: {flag}" for flag in flags),
     ]
     data = {
         "question": case.question,
         "key": f"Key: {letter}{case.key_text}" if case.key_text else "This case has no key.",
-        "notes": "\n".join(notes),
+        "notes": "\n".join(notes).strip(),
         "reason": case.reason or "",
         "lines": _lines(case, excerpt, spans, "Proposed", cues),
     }
@@ -97,7 +97,7 @@ def _regions(excerpt: Excerpt, spans: Sequence[Span], label: str) -> list[Json]:
 
 
 def _lines(case: Case, excerpt: Excerpt, spans: Sequence[Span], label: str, cues: Sequence[Cue]) -> list[Json]:
-    """Rows that play when pressed: the spans, then a scene's subtitles, or for a whole film those within the spans."""
+    """Rows that play when pressed: the spans and a scene's subtitles, or for a whole film those within the spans."""
     lines = [
         {"author": label, "text": f"{end - start:.0f} s", "start": start, "end": end}
         for start, end in filter(None, map(excerpt.shown, spans))
@@ -106,4 +106,4 @@ def _lines(case: Case, excerpt: Excerpt, spans: Sequence[Span], label: str, cues
     for cue in dict.fromkeys(cue for span in heard for cue in during(cues, span)):
         if shown := excerpt.shown(cue.span):
             lines.append({"author": "Subtitle", "text": cue.text, "start": shown[0], "end": shown[1]})
-    return lines
+    return sorted(lines, key=lambda line: line["start"])

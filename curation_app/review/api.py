@@ -16,8 +16,9 @@ from curation_app.characters import CharacterEdit, edit_characters
 from curation_app.people import Person
 from curation_app.review.bodies import body_of
 from curation_app.review.film_views import gallery, scene_list
+from curation_app.review.leases import may_resume, release_unbegun
 from curation_app.review.queue import Mode, next_screen
-from curation_app.review.remarks import Remark, remark, undo, unskip
+from curation_app.review.remarks import Remark, last_verdict, remark, undo, unskip
 from curation_app.review.verdicts import Verdict, record
 from curation_app.scenes import SceneEdit, edit_scene
 from curation_app.workspace import Workspace
@@ -34,6 +35,10 @@ class _Turn(BaseModel):
     remark: Remark | None = None
     undo: int | None = None
     unskip: bool = False
+    arriving: bool = False
+    """The page has just opened. Someone who only passes through is shown no case, since that would end their blindness
+    and keep it from others."""
+    leaving: bool = False
 
 
 class _Scenes(BaseModel):
@@ -57,9 +62,14 @@ def api_routes(workspace: Workspace) -> list[Route]:
                 return undo(workspace, person.name, sent.undo)
             return unskip(workspace, person.name) if sent.unskip else ""
 
+        if sent.leaving:
+            release_unbegun(workspace, person.name)
+        if sent.leaving or (sent.arriving and sent.mode == "review" and not may_resume(workspace, person.name)):
+            return {"waiting": True, "undo": last_verdict(workspace, person.name)}
         if sent.mode == "disputes":
             _curators_only(person)
-        return _receipt(act) | next_screen(workspace, person.name, curator=person.curator, mode=sent.mode)
+        screen = _receipt(act) | next_screen(workspace, person.name, curator=person.curator, mode=sent.mode)
+        return screen | {"undo": last_verdict(workspace, person.name)}
 
     def scenes(person: Person, sent: _Scenes) -> Screen:
         _curators_only(person)

@@ -2,12 +2,14 @@
 
 import time
 
-from sqlalchemy import update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from curation_app.people import has_users
 from curation_app.review.rule import Step
 from curation_app.settings import Review
-from curation_app.store.tables import CaseRow, ExposureRow, LeaseRow
+from curation_app.store.tables import CaseRow, ExposureRow, LeaseRow, VerdictRow
+from curation_app.workspace import Workspace
 
 
 def lease(session: Session, settings: Review, reviewer: str, row: CaseRow, step: int) -> None:
@@ -18,6 +20,19 @@ def lease(session: Session, settings: Review, reviewer: str, row: CaseRow, step:
         update(LeaseRow).where(LeaseRow.reviewer == reviewer, LeaseRow.expires > now).values(expires=expires)
     )
     session.merge(LeaseRow(case_id=row.id, reviewer=reviewer, video_id=row.video_id, step=step, expires=expires))
+
+
+def may_resume(workspace: Workspace, reviewer: str) -> bool:
+    """Whether a person is in the middle of reviewing, or has the workspace to themselves."""
+    held = select(LeaseRow.case_id).where(LeaseRow.reviewer == reviewer, LeaseRow.expires > time.time())
+    with workspace.read() as session:
+        return not has_users(session) or session.scalar(held.limit(1)) is not None
+
+
+def release_unbegun(workspace: Workspace, reviewer: str) -> None:
+    begun = exists().where(VerdictRow.case_id == LeaseRow.case_id, VerdictRow.reviewer == reviewer)
+    with workspace.write() as session:
+        session.execute(delete(LeaseRow).where(LeaseRow.reviewer == reviewer, ~begun))
 
 
 def expose(session: Session, reviewer: str, video_id: int, step: int, *, working: bool = True) -> None:

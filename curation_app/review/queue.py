@@ -46,8 +46,7 @@ def next_screen(workspace: Workspace, reviewer: str, *, curator: bool = True, mo
             session.execute(select(func.pg_advisory_xact_lock(func.hashtext("reelproof leases"))))
         queue = _Queue(session, settings, reviewer)
         turns = queue.human() if mode == "human" else queue.disputes() if mode == "disputes" else queue.review(curator)
-        latest = select(func.max(VerdictRow.id)).where(VerdictRow.reviewer == reviewer)
-        screen: dict[str, Any] = {"task": None, "next": None, "undo": session.scalar(latest)}
+        screen: dict[str, Any] = {"task": None, "next": None}
         if not turns:
             return screen | {"counts": queue.counts()}
 

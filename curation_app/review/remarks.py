@@ -4,7 +4,7 @@ import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from curation_app.review.leases import lease
 from curation_app.review.rule import Step
@@ -46,6 +46,11 @@ def unskip(workspace: Workspace, reviewer: str) -> str:
         skips = EventRow.reviewer == reviewer, EventRow.kind == "skip"
         session.execute(update(EventRow).where(*skips).values(kind="skip, taken back"))
     return "The cases that you skipped are back."
+
+
+def last_verdict(workspace: Workspace, reviewer: str) -> int | None:
+    with workspace.read() as session:
+        return session.scalar(select(func.max(VerdictRow.id)).where(VerdictRow.reviewer == reviewer))
 
 
 def undo(workspace: Workspace, reviewer: str, verdict_id: int) -> str:

@@ -28,10 +28,10 @@ def tables(found: Reviews) -> dict[str, list[dict[str, str]]]:
                 "Annotator": name,
                 "Verdicts": str(each.verdicts),
                 "Not blind": str(each.not_blind),
-                "Median s": "-" if each.median_seconds is None else f"{each.median_seconds:.1f}",
-                "With others": percent(each.agreement),
-                "With the key": percent(each.with_key),
-                "Checks right": f"{each.checks_right} of {each.checks}" if each.checks else "-",
+                "Seconds": "-" if each.median_seconds is None else f"{each.median_seconds:.1f}",
+                "Others": percent(each.agreement),
+                "Key": percent(each.with_key),
+                "Checks": f"{each.checks_right} of {each.checks}" if each.checks else "-",
             }
             for name, each in found.annotators.items()
         ],
@@ -52,6 +52,10 @@ def sentences(found: Reviews) -> list[str]:
     if found.seconds_a_case is not None:
         steps = ", ".join(f"{_STEPS[step]} {seconds:.1f} s" for step, seconds in found.seconds_by_step.items())
         told.append(f"A review of a case takes a median of {found.seconds_a_case:.0f} s. By step: {steps}.")
+    if found.annotators:
+        told.append(
+            "Others and Key are how often an annotator agrees with those; Seconds is their median for a verdict."
+        )
     if not any(each.cases for each in found.agreement.values()):
         told.append("Agreement needs two reviews of a case: set reviews = 2 under [review] in settings.toml.")
     if found.human is None:

@@ -6,4 +6,4 @@ SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
 SENTENCES_IN_ANY_LANGUAGE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 FRAMES = 64
 SPEECH = "openai/whisper-small"
-FACES = "buffalo_l"
+FACES, NO_FACES = "buffalo_l", "none"

@@ -19,8 +19,8 @@ _MEANT_AS_TIMING = re.compile(
     r"\S{0,9}\d[:：]\S{0,20} ?(?:[-–—]{1,9} ?>|→)|.*--> ?\d+:\d|\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d[,.]\d+$"
 )
 _TAG = re.compile(
-    r"<rt>[^<]*</rt>|</? ?(?:[ibusc]|v|br|font|span|ruby|rt|lang|em|strong|p)(?:[ ./][^<>]*)?>|<[\d:.]+>"
-    r"|\{(?:\\|[Yy]:)[^{}]*\}",
+    r"<rt>[^<]*</rt>|< ?/? ?(?:[ibusc]|v|br|font|span|ruby|rt|lang|em|strong|p)(?:\.[\w.-]+)? ?/?>"
+    r"|<(?:v|lang|font|span)[ .][^<>]*>|<\d+:[\d:.]+>|\{(?:\\|[Yy]:)[^{}]*\}",
     re.IGNORECASE,
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")

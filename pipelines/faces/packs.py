@@ -6,6 +6,7 @@ from pathlib import Path
 
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
+from inference.models.defaults import NO_FACES
 
 TERMS = "insightface's own weights are for non-commercial research only."
 _ROOT = "~/.insightface"
@@ -24,11 +25,13 @@ def folder_of(pack: str) -> Path:
 def identity(pack: str) -> str | None:
     """What tells one pack's weights from another's, wherever they lie; None if they are not here."""
     files = sorted((path.name, path.stat().st_size) for path in folder_of(pack).glob("*.onnx"))
-    return fingerprint(files) if files else None
+    return fingerprint(files) if files and pack != NO_FACES else None
 
 
 def fetch(pack: str) -> Path:
     """The folder that holds a pack's ONNX files. A named pack is downloaded if need be."""
+    if pack == NO_FACES:
+        raise NoFaceModel("Faces cannot be found with no face model. Name one with --face-model.")
     folder = folder_of(pack)
     if not folder.exists() and folder.name == pack:
         _download(pack)

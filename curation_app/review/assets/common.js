@@ -53,7 +53,7 @@ class Component {
     return reply;
   }
 
-  say(text, refused = false) {
+  say(text = "", refused = false) {
     const error = this.find("dialog[open] .error");
     if (refused && error) error.textContent = text;
     else Object.assign(this.find("#notice"), { textContent: text, className: refused ? "refused" : "" });

@@ -6,7 +6,6 @@ const GUIDES = {
   2: "Answer from the film. It plays the marked spans, and you can look anywhere.",
   3: "Do the marked spans prove the key? Correct them if not.",
   clues: "Is the reason right, and does each clue show its part? Fix, add or drop clues.",
-  4: "Accept only if the key is right and the only right option.",
   6: "Watch as much as you need, and give your best answer.",
 };
 
@@ -34,10 +33,10 @@ function remarksOn(task) {
   const remarks = [
     task.answer_text && `Answer: ${task.answer_text}`,
     task.reason && task.kind !== "glvc" && `Reason: ${task.reason}`,
-    task.dispute && (task.step === 3 ? `It will go to a curator: ${task.dispute}.` : `Disputed: ${task.dispute}.`),
+    task.dispute && (task.step === 3 ? `It will go to a curator: ${task.dispute}.` : `Disputed: ${task.dispute}. Accept only if the key alone is right.`),
     task.shortcut_fails && `Against its shortcut: ${task.shortcut_fails}.`,
-    ...(task.flags ?? []).map((flag) => `Flagged: ${flag}.`),
     ...(task.notes ?? []).map(({ reviewer, kind, text }) => `${reviewer}’s ${kind}${text && `: ${text}`}`),
+    ...(task.flags ?? []).map((flag) => `Flagged: ${flag}.`),
   ];
   return remarks.filter(Boolean).map((textContent) => element("li", { textContent }));
 }

@@ -25,7 +25,7 @@ class Player {
     this.timeline = new Timeline(this, find);
     for (const video of [this.video, this.spare]) {
       video.onclick = () => this.toggle();
-      video.onerror = () => video === this.video && this.cover("This video cannot be played. If its file was moved, add it again.");
+      video.onerror = () => video === this.video && this.cover("This video cannot be played. If its file was moved or touched, a curator must add it again.");
       video.onloadeddata = video.onseeked = () => video.classList.add("ready");
       // Hidden tabs get no animation frames, but still play.
       video.ontimeupdate = () => this.follow();

@@ -24,23 +24,29 @@ class Review extends Component {
   }
 
   async start() {
-    const reply = await this.send(), guided = `reelproof guided ${this.data.name}`;
+    const reply = await this.send({ arriving: true }), guided = `reelproof guided ${this.data.name}`;
     if (!reply) return void setTimeout(() => this.app.isConnected && this.start(), REFRESH_MS);
     if (reply.undo === null && this.data.mode === "review" && !localStorage.getItem(guided)) this.guide();
     this.find("#guide-dialog").onclose = () => {
       localStorage.setItem(guided, "yes");
       this.began = performance.now();
     };
+    const watching = setInterval(() => {
+      if (this.app.isConnected) return;
+      clearInterval(watching);
+      if (this.task) this.send({ leaving: true });
+    }, 500);
   }
 
-  show({ task, next, undo, counts }) {
+  show({ task, next, undo, counts, waiting }) {
     const { find } = this, name = task ? `${task.case}/${task.version}/${task.step}` : "";
-    Object.assign(this, { task, undo });
+    Object.assign(this, { task, undo, waiting });
+    find("#begin").hidden = !waiting;
     find("main").hidden = !task;
     find("#empty").hidden = Boolean(task);
     [...find("#steps").children].forEach((item, at) => item.classList.toggle("now", at + 1 === task?.step));
     if (name !== this.app.dataset.task) {
-      Object.assign(this, { chosen: [], ticked: task?.step === 4 && !task.shortcut_fails, began: performance.now() });
+      Object.assign(this, { chosen: [], warned: false, ticked: task?.step === 4 && !task.shortcut_fails, began: performance.now() });
       find("dialog[open]:has(.error)")?.close();
       find("#reason textarea").value = task?.reason ?? "";
       this.player.open(task ?? {}, { editable: Boolean(task) && showsKey(task) });
@@ -49,7 +55,14 @@ class Review extends Component {
     }
     this.player.preload(next);
     clearTimeout(this.refresh);
-    if (!task) this.idle(counts);
+    if (waiting) this.explain("Ready to review?", "Once you have been shown a video here, you cannot take part in its answer-only pass.");
+    else if (!task) this.idle(counts);
+  }
+
+  explain(title, text, skipped = 0) {
+    this.find("#empty h2").textContent = title;
+    this.find("#empty p").textContent = text;
+    Object.assign(this.find("#unskip"), { hidden: !skipped, textContent: `Bring back the ${plural(skipped, "case")} that you skipped` });
   }
 
   idle({ open, disputed, accepted, rejected, skipped }) {
@@ -60,9 +73,7 @@ class Review extends Component {
       : open ? ["Nothing for you just now", `${plural(open, "case")} left: with other reviewers, skipped, or on videos that are not ready. ${self}`]
       : accepted + rejected + disputed ? ["Nothing is left to review", `${accepted} accepted, ${rejected} rejected, ${disputed} with a curator.${curator ? " Write a release on the Export page." : ""}`]
       : ["No cases yet", `A video's cases appear here as soon as it is mined. ${self}`];
-    this.find("#empty h2").textContent = title;
-    this.find("#empty p").textContent = text;
-    Object.assign(this.find("#unskip"), { hidden: !skipped, textContent: `Bring back the ${plural(skipped, "case")} that you skipped` });
+    this.explain(title, text, skipped);
     const ask = () => {
       if (!this.app.isConnected) return;
       this.refresh = setTimeout(ask, REFRESH_MS);
@@ -73,7 +84,8 @@ class Review extends Component {
 
   draw() {
     const { find, task, chosen } = this;
-    find("#guide").textContent = `${guideFor(task)} (${task.left} left in this step)`;
+    find("#case").dataset.step = task.step;
+    find("#guide").textContent = `${guideFor(task) ?? ""} (${task.left} left in this step)`;
     find("#question").textContent = task.question;
     find("#options").replaceChildren(...optionButtons(task, chosen, (at) => this.choose(at)));
     const tick = (key, text) => choice(key, text, { pressed: this.ticked, onclick: () => this.tick() });
@@ -123,6 +135,10 @@ class Review extends Component {
     if (reason === "" && task.reason) return this.say("The reason is empty. Press E to write it.", true);
     // No key has to be chosen here, so a doubled Enter would accept a case that nobody saw.
     if (performance.now() - this.began < FIRST_LOOK_MS) return;
+    if (task.kind === "glvc" && player.spans.length === 1 && !this.warned) {
+      this.warned = true;
+      return this.say("A GLVC case should need several clues. Press Enter again to accept it with one.", true);
+    }
     // A curator is shown a reviewer's reason, which the case itself does not have yet.
     const written = reason && (reason !== task.reason || task.step === 4);
     const stands = task.step === 4 && task.kind === "smme" ? ticked : null;
@@ -148,6 +164,7 @@ class Review extends Component {
     const always = {
       "?": () => openDialog(find("#help-dialog")),
       h: () => this.guide(),
+      enter: this.waiting && (() => this.send()),
       u: () => (this.undo === null ? this.say("You have no verdict to undo.", true) : this.send({ undo: this.undo })),
     };
     const actions = task && {

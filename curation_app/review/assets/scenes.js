@@ -80,7 +80,11 @@ class Scenes extends Component {
   }
 
   edit(action, scene, time = 0) {
-    if (scene) this.send({ edit: { video: this.data.video, scene: scene.span, action, time } });
+    const touched = [scene, ["merge", "move"].includes(action) && this.scenes[this.scenes.indexOf(scene) + 1]].filter(Boolean);
+    const lost = touched.reduce((sum, { cases, reviewed }) => sum + cases - reviewed, 0);
+    const then = action === "drop" ? "" : " New ones are written at the next mining.";
+    if (lost && !confirm(`This drops ${plural(lost, "case")} that nobody has reviewed yet.${then}`)) return this.drawLane();
+    this.send({ edit: { video: this.data.video, scene: scene.span, action, time } });
   }
 
   action(name) {

@@ -44,14 +44,23 @@ def page(visit: Visit) -> None:
     ]
     # The selection is a row's number, so it must not outlive the list that it counts in.
     listing = str([each.id for each in found])
+    opened = st.session_state.get(listing, {}).get("selection", {}).get("rows")
     chosen = table.dataframe(
-        rows, height=min(250, 38 + 35 * len(rows)), on_select="rerun", selection_mode="single-row", key=listing
+        rows,
+        height=min(250 if opened else 520, 38 + 35 * len(rows)),
+        on_select="rerun",
+        selection_mode="single-row",
+        key=listing,
     )
     if picked := chosen["selection"]["rows"]:
         _case(visit, found[picked[0]].id)
     elif len(found) == 1 and filters[0].strip() == found[0].public_id:
         _case(visit, found[0].id)
     else:
+        first = (number - 1) * desk.PAGE + 1
+        st.caption(
+            f"Cases {first} to {first + len(rows) - 1}" + (", and there are more." if len(found) > desk.PAGE else ".")
+        )
         st.caption(
             "Tick a row to open it. You then know its key, so your answers on its video no longer count as blind."
         )

@@ -14,7 +14,7 @@ from curation_app.splits import ALL_TEST, read_shares
 def page(visit: Visit) -> None:
     with st.form("export", width=640):
         st.subheader("Export a release", anchor=False)
-        name = st.text_input("Name", placeholder="v1").strip()
+        name = st.text_input("Name", "v1").strip()
         folder = st.text_input("A new folder, on the server", placeholder="releases/NAME in the workspace").strip()
         splits = st.text_input("Splits, by film", placeholder="All test; or as in train=80,test=20").strip()
         draft = st.checkbox("A draft: add unreviewed cases, marked so")

@@ -59,7 +59,9 @@ def component(name: str, /, *scripts: str, key: str | None = None, **data: Any) 
 def literal(text: object) -> str:
     """Text for a place that reads Markdown. In a code span nothing is a link, a picture, a formula or an emoji."""
     plain = " ".join(str(text).split())
-    if not re.search(r"[^\w .,;'’()-]|_|www\.", plain):
+    if plain == "-":
+        return "–"
+    if not re.search(r":[^\d ]|[^\w .,;:%'’()-]|_|www\.|^\d+[.)] |^-+(?: |-)", plain):
         return plain
     fence = "`" * (1 + max(map(len, re.findall("`+", plain)), default=0))
     return f"{fence} {plain} {fence}"
@@ -67,10 +69,12 @@ def literal(text: object) -> str:
 
 @contextmanager
 def refusals() -> Iterator[None]:
+    """A refusal is shown where the block is, and as a toast, since that may be out of view."""
     try:
         yield
     except (ReelproofError, OSError) as error:
         st.error(literal(error))
+        st.toast(literal(error), duration="long")
 
 
 def done(text: str) -> None:

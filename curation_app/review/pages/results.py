@@ -1,11 +1,13 @@
 """The page of the funnel, agreement, time and human accuracy."""
 
+from collections.abc import Mapping, Sequence
+
 import streamlit as st
 
 from curation_app.funnel import funnel
 from curation_app.funnel_words import finding_rows, funnel_rows
 from curation_app.review.agreement import reviews
-from curation_app.review.pages.parts import Visit
+from curation_app.review.pages.parts import Visit, literal
 from curation_app.review.summary import sentences, tables
 
 
@@ -30,12 +32,14 @@ def page(visit: Visit) -> None:
         _table("Probes", [dict(zip(headings, row, strict=True)) for row in finding_rows(state)])
     with right:
         for title, rows in tables(found).items():
-            _table(title, list(rows))
+            _table(title, rows)
         for sentence in sentences(found):
             st.text(sentence)
 
 
-def _table(title: str, rows: list[object]) -> None:
+def _table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
         st.subheader(title, anchor=False)
-        st.dataframe(rows, height="content")
+        st.table(
+            [{name: literal(cell) for name, cell in row.items()} for row in rows], border="horizontal", hide_index=True
+        )
