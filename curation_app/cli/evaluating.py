@@ -10,6 +10,7 @@ import typer
 
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Dataset, Videos, WorkspaceFolder
 from curation_app.cli.output import note, print_json, print_table
+from inference.errors import ReelproofError
 from inference.models import defaults
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 class Method(StrEnum):
     BASELINE = "baseline"
+    CLEAR = "clear"
 
 
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="train, validation, test or all. [default: test]")]
@@ -37,6 +39,8 @@ def eval_(
     ] = defaults.VISION_LANGUAGE,
     method: Annotated[Method, typer.Option(help="How the model is run.")] = Method.BASELINE,
     frames: Annotated[int, typer.Option(min=1, max=4096, metavar="N", help="Frames a video.")] = defaults.FRAMES,
+    alpha: Annotated[float | None, typer.Option(min=0, help="CLEAR's strength. [default: 0.15]")] = None,
+    tau: Annotated[float | None, typer.Option(min=0, max=2, help="CLEAR's threshold. [default: 0.15]")] = None,
     subtitles: Annotated[bool, typer.Option("--subtitles", help="Give the model the subtitles too.")] = False,
     split: Split = None,
     judge: Judge = None,
@@ -50,10 +54,15 @@ def eval_(
     from curation_app.dialogue import cues_for
     from curation_app.library import file_for
     from curation_app.workspace import Workspace
+    from inference.clear.steering import Steering
     from inference.datasets import VideoFinder
     from inference.evaluation.run import evaluate
     from inference.subtitles.for_cases import SubtitleFinder
 
+    given = {name: value for name, value in {"alpha": alpha, "tau": tau}.items() if value is not None}
+    if given and method != Method.CLEAR:
+        raise ReelproofError(f"--{min(given)} is a setting of --method clear.")
+    clear = Steering(**given) if method == Method.CLEAR else None
     opened = Workspace(workspace) if Workspace.exists(workspace) else None
     finder = VideoFinder(dataset, videos, lambda case: file_for(opened, case) if opened else None)
     lines = subtitles and SubtitleFinder(dataset, lambda case: cues_for(opened, case) if opened else None)
@@ -72,6 +81,7 @@ def eval_(
             out,
             model=model,
             frames=frames,
+            clear=clear,
             finder=finder,
             split=split,
             subtitles=lines,

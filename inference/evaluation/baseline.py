@@ -1,4 +1,4 @@
-"""The baseline: a model answers from frames spread evenly over the video."""
+"""A model answers from frames spread evenly over the video: the baseline, or CLEAR if the model is steered."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,8 +7,8 @@ from itertools import groupby
 from inference.cases import Case
 from inference.errors import TooLong, VideoError
 from inference.evaluation.metrics import Prediction
-from inference.models.chat import ChatModel, Request
-from inference.prompts import ANSWER_START, build_prompt
+from inference.models.chat import ChatModel, Reply, Request
+from inference.prompts import ANSWER_START, build_prompt, query_in
 from inference.replies import stated_reason, time_clues
 from inference.spans import Span
 from inference.subtitles.cues import Cue, during, timed_lines
@@ -41,25 +41,30 @@ def predict(
         for case in group:
             cues = during(subtitles.find(case, video), (start, end)) if subtitles else []
             reply, share = _answer(model, case, seen, cues, (start, end))
-            yield Prediction(
-                id=case.id, reply=reply, case_hash=case.digest(), subtitle_share=share if subtitles else None
-            )
+            trace = reply.trace and reply.trace | {
+                "salient": [(start + a, start + b) for a, b in reply.trace["salient"]]
+            }
+            text, share_shown = None if reply.failure else reply.text, share if subtitles else None
+            yield Prediction(id=case.id, reply=text, case_hash=case.digest(), subtitle_share=share_shown, clear=trace)
 
 
-def _answer(model: ChatModel, case: Case, seen: list[Frame], cues: list[Cue], window: Span) -> tuple[str | None, float]:
+def _answer(model: ChatModel, case: Case, seen: list[Frame], cues: list[Cue], window: Span) -> tuple[Reply, float]:
     """Where the subtitles do not fit in the model's context, those nearest the frames are kept."""
     clues = case.kind == "glvc"
     kept = sorted(cues, key=lambda cue: min(abs(window[0] + frame.time - sum(cue.span) / 2) for frame in seen))
     while True:
         lines = timed_lines(sorted(kept, key=lambda cue: cue.start), window)
         prompt = build_prompt(case.question, case.options, subtitles=lines, clues=clues)
-        request = Request(prompt, seen, window[1] - window[0], ANSWER_START)
+        request = Request(
+            prompt, seen, window[1] - window[0], ANSWER_START, query=query_in(prompt, case.question, case.options)
+        )
         try:
             [reply] = model.reply(
                 [request], _CLUE_TOKENS if clues else _CHOICE_TOKENS if case.options else _OPEN_TOKENS
             )
-            text = None if reply.failure else _completed(model, request, reply.text) if clues else reply.text
-            return text, len(kept) / len(cues) if cues else 1.0
+            if clues and not reply.failure:
+                reply = replace(reply, text=_completed(model, request, reply.text))
+            return reply, len(kept) / len(cues) if cues else 1.0
         except TooLong:
             if not kept:
                 raise

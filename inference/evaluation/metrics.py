@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -26,6 +27,8 @@ class Prediction(BaseModel):
     case_hash: str | None = None
     subtitle_share: float | None = None
     """In a run with subtitles, the share of the case's cues that fitted in the prompt."""
+    clear: dict[str, Any] | None = None
+    """CLEAR's trace, with its salient clips on the video's clock."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,13 @@ class PaperOverall(BaseModel):
     shortcut_error: float
 
 
+class Steered(BaseModel):
+    """The share of answers whose first token CLEAR changed, and of layers at which each probe's gate fired."""
+
+    changed: float
+    gates: dict[str, float]
+
+
 class Scores(Rates):
     miou: dict[str, float | None]
     iou: float | None
@@ -74,6 +84,7 @@ class Scores(Rates):
     ungraded_reasons: int = 0
     subtitles: bool | None
     """Whether the model had subtitles, where its predictions say."""
+    clear: Steered | None
     missing: int
     unreadable: int
     without_key: int
@@ -122,6 +133,7 @@ def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Score
         miou={str(k): fmean(clue_iou(*pair, k) for pair in clues) if clues else None for k in TOLERANCES},
         iou=fmean(temporal_iou(*pair) for pair in clues) if clues else None,
         subtitles=_had_subtitles(predictions),
+        clear=_steered([trace for case in cases if case.id in predictions and (trace := predictions[case.id].clear)]),
         missing=sum(each.reply is None for each in marked),
         unreadable=sum(each.reply is not None and each.choice is None for each in keyed),
         without_key=len(marked) - len(keyed),
@@ -151,6 +163,13 @@ def temporal_iou(predicted: Sequence[Span], reference: Sequence[Span]) -> float:
     if either := covered([*predicted, *reference]):
         return max(0.0, (covered(predicted) + covered(reference) - either) / either)
     return len({*predicted} & {*reference}) / len({*predicted, *reference})
+
+
+def _steered(traces: Sequence[Mapping[str, Any]]) -> Steered | None:
+    if not traces:
+        return None
+    gates = {probe: fmean(fired for each in traces for fired in each["gates"][probe]) for probe in traces[0]["gates"]}
+    return Steered(changed=fmean(each["changed"] for each in traces), gates=gates)
 
 
 def _had_subtitles(predictions: Mapping[str, Prediction]) -> bool | None:

@@ -39,6 +39,9 @@ def table_notes(scores: Scores) -> list[str]:
         notes.append(f"Reason score: {scores.reason_score:.2f}, judged by {scores.reason_model}.")
     if scores.reason_similarity is not None:
         notes.append(f"Reason similarity: {scores.reason_similarity:.2f}. For the reason score, name a --judge.")
+    if steered := scores.clear:
+        fired = " and ".join(f"{percent(share)} for the {probe} probe" for probe, share in steered.gates.items())
+        notes.append(f"CLEAR changed {percent(steered.changed)} of the answers. Its gates fired at {fired}.")
     if scores.reason_failure:
         notes.append(f"The reasons were not compared. {scores.reason_failure}")
     counts = {
@@ -60,6 +63,7 @@ def render_report(dataset: str, model: str, frames: int, scores: Scores, marked:
     return page.render(
         dataset=dataset,
         model=model,
+        method="CLEAR" if scores.clear else "baseline",
         frames=frames,
         subtitles=scores.subtitles,
         headings=HEADINGS,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from inference.cases import Case
+from inference.clear.steering import Steering
 from inference.datasets import VideoFinder, read_cases, split_of
 from inference.errors import ModelError, ReelproofError
 from inference.evaluation.baseline import predict, window_of
@@ -15,7 +16,7 @@ from inference.evaluation.report import render_report
 from inference.fingerprints import fingerprint
 from inference.json_lines import listing, read_records
 from inference.models import defaults
-from inference.models.chat import ChatModel, load_chat_model
+from inference.models.chat import ChatModel, load_backbone, load_chat_model
 from inference.subtitles.for_cases import SubtitleFinder
 from inference.video.reader import Video
 
@@ -26,18 +27,21 @@ def evaluate(
     *,
     model: str = defaults.VISION_LANGUAGE,
     frames: int = defaults.FRAMES,
+    clear: Steering | None = None,
     finder: VideoFinder | None = None,
     split: str | None = None,
     subtitles: bool | SubtitleFinder = False,
     judge: ChatModel | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Scores:
-    """Run the baseline. Each prediction is written as it is made, and the same call goes on after an interruption."""
+    """Run the baseline, or with `clear` CLEAR. Each prediction is written as it is made, and the same call goes on
+    after an interruption."""
     dataset, out = Path(dataset), Path(out)
     cases = list(read_cases(split_of(dataset, split)).all_or_fail().values())
-    settings = {
+    settings: dict[str, object] = {
         "model": model,
-        "method": "baseline",
+        "method": "clear" if clear else "baseline",
+        "steering": clear and clear.model_dump(),
         "frames": frames,
         "subtitles": True if subtitles else None,
         "cases": fingerprint([(case.digest(), case.kind, case.video_sha256 or case.video) for case in cases]),
@@ -52,18 +56,15 @@ def evaluate(
         if found and not any(found) and not done:
             raise ReelproofError("No case has subtitles. Put them beside the videos, or leave out --subtitles.")
     if waiting:
-        chat = load_chat_model(model)
+        chat = _steered(model, clear) if clear else load_chat_model(model)
         out.mkdir(parents=True, exist_ok=True)
         (out / "run.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
         progress(len(done), len(cases))
         with path.open("a", encoding="utf-8") as file:
             for video, its_cases in waiting:
                 for prediction in predict(chat, video, its_cases, frames, lines):
-                    print(
-                        prediction.model_dump_json(exclude={"subtitle_share"} if lines is None else None),
-                        file=file,
-                        flush=True,
-                    )
+                    unused = {name for name in ("subtitle_share", "clear") if getattr(prediction, name) is None}
+                    print(prediction.model_dump_json(exclude=unused), file=file, flush=True)
                     done[prediction.id] = prediction
                     progress(len(done), len(cases))
     scores = _with_reasons(cases, done, judge)
@@ -80,6 +81,12 @@ def score_files(
     cases, path = read_cases(split_of(Path(dataset), split)).all_or_fail(), Path(predictions)
     made = read_records([path / "predictions.jsonl" if path.is_dir() else path], Prediction).all_or_fail()
     return _with_reasons(list(cases.values()), made, judge)
+
+
+def _steered(model: str, steering: Steering) -> ChatModel:
+    from inference.clear.chat import ClearChat
+
+    return ClearChat(load_backbone(model), steering)
 
 
 def _with_reasons(cases: Sequence[Case], predictions: Mapping[str, Prediction], judge: ChatModel | None) -> Scores:

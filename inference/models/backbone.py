@@ -18,6 +18,10 @@ class Inputs:
 
     prefix: Tensor
     rest: Tensor
+    frames: Sequence[range]
+    """Each frame's visual tokens, as places in `prefix`."""
+    query: range
+    """The question and its options, as places in `rest`."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,12 @@ class State:
     logits: Tensor
     cache: Any
     mask: Tensor
+
+    def copy(self) -> "State":
+        """Caches grow by making new tensors, so two can share those that they have."""
+        cache = copy.copy(self.cache)
+        cache.layers = [copy.copy(layer) for layer in cache.layers]
+        return State(self.logits, cache, self.mask)
 
 
 class Backbone(ABC):
@@ -46,13 +56,28 @@ class Backbone(ABC):
 
     @abstractmethod
     def build_inputs(
-        self, text: str, features: Sequence[Tensor], times: Sequence[float], duration: float | None, reply_start: str
+        self,
+        text: str,
+        features: Sequence[Tensor],
+        times: Sequence[float],
+        duration: float | None,
+        reply_start: str,
+        query: range,
     ) -> Inputs:
-        """A user's turn and the start of the reply. Without a `duration` the frames are still pictures."""
+        """A user's turn and the start of the reply. Without a `duration` the frames are still pictures.
+        `query` is the part of `text` that asks."""
 
     def tokens(self, text: str, *, markup: bool = False) -> list[int]:
         """Unless it is our own `markup`, text that spells a control token stays text."""
         return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=not markup))
+
+    def tokens_with_part(self, text: str, part: range) -> tuple[list[int], range]:
+        """A text's tokens, and which of them hold these of its characters."""
+        encoded = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True)
+        inside = [
+            at for at, (start, end) in enumerate(encoded["offset_mapping"]) if start < part.stop and part.start < end
+        ]
+        return list(encoded["input_ids"]), range(inside[0], inside[-1] + 1) if inside else range(0)
 
     def embed(self, tokens: Sequence[int]) -> Tensor:
         table = self.decoder.get_input_embeddings()
@@ -71,8 +96,9 @@ class Backbone(ABC):
         mask = pad_sequence(ones, batch_first=True, padding_side="left")
         if after is None:
             return self._forward(embeddings, None, mask)
-        cache = copy.deepcopy(after.cache)
-        cache.batch_repeat_interleave(len(rows))
+        cache = after.copy().cache
+        if rows[1:]:
+            cache.batch_repeat_interleave(len(rows))
         return self._forward(embeddings, cache, torch.cat([after.mask.expand(len(rows), -1), mask], dim=1))
 
     @torch.inference_mode()
@@ -80,6 +106,12 @@ class Backbone(ABC):
         """Add one token to each row. This uses `state` up."""
         mask = torch.nn.functional.pad(state.mask, (0, 1), value=1)
         return self._forward(self.embed(tokens)[:, None], state.cache, mask)
+
+    @torch.inference_mode()
+    def again(self, state: State, embedding: Tensor) -> State:
+        """Run the last token of a batch of one once more, in its own place. This uses `state` up."""
+        state.cache.crop(-1)
+        return self._forward(embedding[None, None], state.cache, state.mask)
 
     def _forward(self, embeddings: Tensor, cache: Any, mask: Tensor) -> State:
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -embeddings.shape[1] :]

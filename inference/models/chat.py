@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
+from inference.errors import ModelError
 from inference.fingerprints import fingerprint
 from inference.spans import Span, clock
 
 if TYPE_CHECKING:
+    from inference.models.backbone import Backbone
     from inference.video.reader import Frame, Video
 
 
@@ -40,6 +42,8 @@ class Request:
     system: str = ""
     clips: Sequence[Clip] = ()
     schema: type[BaseModel] | None = None
+    query: range | None = None
+    """The characters of `text` that are the question and its options, if not all."""
 
     def label_of(self, frame: "Frame") -> str | None:
         """The words that go before a frame."""
@@ -61,6 +65,8 @@ class Reply:
 
     text: str = ""
     failure: str | None = None
+    trace: dict[str, Any] | None = None
+    """What a method did to reach it."""
 
 
 class ChatModel(Protocol):
@@ -92,6 +98,15 @@ def provider_of(name: str) -> str:
     """The prefix of a hosted model's name, openai or gemini; for any other name, local."""
     prefix = name.partition(":")[0]
     return prefix if prefix in {"openai", "gemini"} and ":" in name else "local"
+
+
+def load_backbone(name: str) -> "Backbone":
+    """A local model whose hidden states a method can read and change."""
+    from inference.models.smolvlm import SmolVLM
+
+    if provider_of(name) != "local":
+        raise ModelError(f"{name} is hosted, so its hidden states cannot be steered. Name a local model.")
+    return SmolVLM(name.removeprefix("local:"))
 
 
 def load_chat_model(name: str) -> ChatModel:

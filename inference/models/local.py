@@ -50,7 +50,9 @@ class LocalChat:
     def _inputs(self, request: Request) -> Inputs:
         features, times = [self._encoded(frame) for frame in request.frames], [frame.time for frame in request.frames]
         text = f"{request.system}\n\n{request.text}" if request.system else request.text
-        inputs = self.backbone.build_inputs(text, features, times, request.duration, request.reply_start)
+        query, by = request.query or range(len(request.text)), len(text) - len(request.text)
+        query = range(by + query.start, by + query.stop)
+        inputs = self.backbone.build_inputs(text, features, times, request.duration, request.reply_start, query)
         if (length := len(inputs.prefix) + len(inputs.rest)) > self.backbone.context:
             raise TooLong(
                 f"{len(features)} frames and the text make {length} tokens, and {self.name} reads at most "
@@ -79,14 +81,16 @@ class LocalChat:
     def _prefill(self, batch: list[Inputs]) -> State:
         if not all(inputs.prefix.equal(batch[0].prefix) for inputs in batch):
             return self.backbone.prefill([torch.cat([inputs.prefix, inputs.rest]) for inputs in batch])
-        prefix = batch[0].prefix
-        if self._shared is None or not self._shared[0].equal(prefix):
-            self._shared = prefix, self.backbone.prefill([prefix])
-        state, rests = self._shared[1], [inputs.rest for inputs in batch]
+        state, rests = self._after_prefix(batch[0].prefix), [inputs.rest for inputs in batch]
         # Rotations of one question's options also share their subtitles and the question.
         if len(rests) > 1 and (common := _common_length(rests)):
             state, rests = self.backbone.prefill([rests[0][:common]], after=state), [rest[common:] for rest in rests]
         return self.backbone.prefill(rests, after=state)
+
+    def _after_prefix(self, prefix: Tensor) -> State:
+        if self._shared is None or not self._shared[0].equal(prefix):
+            self._shared = prefix, self.backbone.prefill([prefix])
+        return self._shared[1]
 
     def _generate(self, state: State, max_tokens: int) -> list[str]:
         replies: list[list[int]] = [[] for _ in state.logits]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import accumulate, pairwise
 
 import torch
 from num2words import num2words
@@ -35,10 +36,17 @@ class SmolVLM(Backbone):
 
     @torch.inference_mode()
     def build_inputs(
-        self, text: str, features: Sequence[Tensor], times: Sequence[float], duration: float | None, reply_start: str
+        self,
+        text: str,
+        features: Sequence[Tensor],
+        times: Sequence[float],
+        duration: float | None,
+        reply_start: str,
+        query: range,
     ) -> Inputs:
+        before = ""
         if not features:
-            leads, text = [], f"User: {text}"
+            leads, before = [], "User: "
         elif duration is None:
             leads = ["User:"] + [""] * (len(features) - 1)
         else:
@@ -48,13 +56,17 @@ class SmolVLM(Backbone):
             intro = layout.DEFAULT_VIDEO_INTRO.format(
                 frame_count=num2words(len(features)), video_duration=timedelta(seconds=int(duration))
             )
-            leads[0], text = f"User: {intro}{leads[0]}", layout.DEFAULT_MEDIA_OUTTRO + text
+            leads[0], before = f"User: {intro}{leads[0]}", layout.DEFAULT_MEDIA_OUTTRO
         prefix = [self._markup("<|im_start|>")]
         for lead, feature in zip(leads, features, strict=True):
             prefix += [self._markup(lead + _OPEN), feature, self._markup(_CLOSE)]
         reply = self.tokens(f"\nAssistant: {reply_start}".rstrip(" "))
-        rest = [self.embed(self.tokens(text)), self._markup("<end_of_utterance>"), self.embed(reply)]
-        return Inputs(torch.cat(prefix), torch.cat(rest))
+        tokens, asking = self.tokens_with_part(
+            before + text, range(len(before) + query.start, len(before) + query.stop)
+        )
+        rest = [self.embed(tokens), self._markup("<end_of_utterance>"), self.embed(reply)]
+        parts = [range(*ends) for ends in pairwise(accumulate(map(len, prefix), initial=0))]
+        return Inputs(torch.cat(prefix), torch.cat(rest), parts[2::3], asking)
 
     def _markup(self, text: str) -> Tensor:
         return self.embed(self.tokens(text, markup=True))

@@ -37,3 +37,11 @@ def build_prompt(question: str, options: Sequence[str] | None, *, subtitles: str
     name = "clues" if clues else "multiple_choice" if options else "open_ended"
     prompt = fill(template(__name__, name), question=question, options=lettered(options or ()))
     return fill(template(__name__, "subtitles"), subtitles=subtitles, prompt=prompt) if subtitles else prompt
+
+
+def query_in(prompt: str, question: str, options: Sequence[str] | None) -> range:
+    """The characters of a built prompt from its question to its last option."""
+    listed = lettered(options or ())
+    before = prompt.rindex(listed)
+    start = prompt.rindex(f": {question}\n", 0, before) + 2
+    return range(start, before + len(listed) if options else start + len(question))

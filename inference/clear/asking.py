@@ -1,0 +1,50 @@
+"""CLEAR on one video and one question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inference.cases import Case
+from inference.clear.chat import ClearChat, Trace
+from inference.clear.steering import Steering
+from inference.evaluation.baseline import predict
+from inference.models import defaults
+from inference.models.chat import load_backbone
+from inference.prompts import ANSWER_START
+from inference.replies import chosen_option
+from inference.video.reader import Video
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`choice` counts from 0, and is None if there are no options or the reply chose none."""
+
+    text: str
+    choice: int | None
+    trace: Trace
+
+
+class Clear:
+    """
+    >>> answer = Clear().ask("film.mp4", "What is in the box at the end?", ["A key", "A ring"])
+    >>> answer.choice, answer.trace.salient
+    """
+
+    def __init__(self, model: str = defaults.VISION_LANGUAGE, steering: Steering | None = None) -> None:
+        self._chat = ClearChat(load_backbone(model), steering)
+
+    def ask(
+        self, video: str | Path, question: str, options: Sequence[str] | None = None, frames: int = defaults.FRAMES
+    ) -> Answer:
+        """A further question on the same video reuses the pass over its frames."""
+        case = Case(
+            id="asked", kind="qa", video=str(video), question=question, options=tuple(options) if options else None
+        )
+        [prediction] = predict(self._chat, Video(video), [case], frames)
+        reply = prediction.reply or ""
+        assert prediction.clear
+        return Answer(
+            reply.removeprefix(ANSWER_START).strip(),
+            chosen_option(reply, options) if options else None,
+            Trace(**prediction.clear),
+        )
