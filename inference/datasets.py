@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path, PureWindowsPath
 
@@ -12,6 +13,21 @@ from inference.json_lines import Records, read_records
 from inference.video.files import videos_under
 
 SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`problems` names each record of a public benchmark that could not be used."""
+
+    path: Path
+    cases: list[Case]
+    format: str | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+def open_dataset(path: str | Path, format: str | None = None, split: str | None = None) -> Dataset:
+    """What a model is run on, and predictions are scored against."""
+    return Dataset(Path(path), list(read_cases(split_of(Path(path), split)).all_or_fail().values()))
 
 
 def split_of(dataset: Path, split: str | None) -> Path:

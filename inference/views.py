@@ -7,7 +7,7 @@ from statistics import fmean
 from inference.cases import LETTERS
 from inference.concurrently import for_each
 from inference.models.chat import ChatModel, Request
-from inference.prompts import ANSWER_START, build_prompt
+from inference.prompts import ANSWER_START, build_prompt, rotated
 from inference.video.reader import Frame
 
 
@@ -26,7 +26,7 @@ def option_scores(model: ChatModel, question: str, options: Sequence[str], views
     count = len(options)
     requests = [
         Request(
-            build_prompt(question, [*options[by:], *options[:by]], subtitles=view.subtitles),
+            build_prompt(question, rotated(options, by), subtitles=view.subtitles),
             view.frames,
             view.duration,
             ANSWER_START,

@@ -34,7 +34,7 @@ def test_clips_cover_the_frames_evenly(frames):
 
 
 def test_the_paper_s_layers():
-    assert (Steering.layers(36), Steering.layers(2)) == (range(28, 36), range(1, 2))
+    assert (Steering().layers(36), Steering().layers(2)) == (range(28, 36), range(1, 2))
 
 
 @pytest.mark.parametrize("clues", [False, True])

@@ -160,7 +160,8 @@ def _human(session: Session) -> Json | None:
     ).all()
     if not rows:
         return None
-    from inference.evaluation.metrics import Prediction, score
+    from inference.evaluation.metrics import score
+    from inference.evaluation.predictions import Prediction
 
     cases = {record["id"]: Case.model_validate(record) for record, _, _ in rows}
     replies = {

@@ -1,11 +1,14 @@
 """CLEAR's settings, and how they apply to a model's depth and a number of frames."""
 
 from itertools import pairwise
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 _CLIPS, _SALIENT_SHARE, _FEWEST_FRAMES_A_CLIP = 16, 4, 2
-_FIRST_LAYER = 28 / 36
+
+Probe = Literal["question", "salient"]
+PROBES: tuple[Probe, ...] = ("question", "salient")
 
 
 class Steering(BaseModel):
@@ -15,11 +18,20 @@ class Steering(BaseModel):
 
     alpha: float = Field(default=0.15, ge=0)
     tau: float = Field(default=0.15, ge=0, le=2)
+    probes: tuple[Probe, ...] = PROBES
+    block: tuple[float, float] = (28 / 36, 1.0)
+    """The steered layers, as shares of the model's depth."""
 
-    @staticmethod
-    def layers(depth: int) -> range:
-        """Layers 28 to 35 of 36, or the same share of another depth."""
-        return range(min(depth - 1, round(_FIRST_LAYER * depth)), depth)
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not 0 <= self.block[0] < self.block[1] <= 1:
+            raise ValueError("block must be two rising shares of the depth, from 0 to 1")
+        return self
+
+    def layers(self, depth: int) -> range:
+        """By default layers 28 to 35 of 36, or the same share of another depth."""
+        first = min(depth - 1, round(self.block[0] * depth))
+        return range(first, max(first + 1, round(self.block[1] * depth)))
 
     @staticmethod
     def clips(frames: int) -> list[range]:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from inference.cases import Case
 from inference.errors import TooLong, VideoError
-from inference.evaluation.metrics import Prediction
+from inference.evaluation.predictions import Prediction
 from inference.models.chat import ChatModel, Reply, Request
 from inference.prompts import ANSWER_START, build_prompt, query_in
 from inference.replies import stated_reason, time_clues

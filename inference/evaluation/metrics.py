@@ -1,15 +1,19 @@
 """Accuracy, ShortErr, mIoU@k and plain IoU."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from inference.cases import Case
 from inference.errors import ReelproofError
+from inference.evaluation.failures import Cause, cause_of
+from inference.evaluation.predictions import Prediction
+from inference.evaluation.rotation import Rotated, rotation_scores
 from inference.json_lines import listing
 from inference.replies import chosen_option, time_clues
 from inference.spans import Span, merge
@@ -19,25 +23,29 @@ _RESAMPLES = 2000
 _FEWEST_VIDEOS = 10
 
 
-class Prediction(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
-
-    id: str
-    reply: str | None
-    case_hash: str | None = None
-    subtitle_share: float | None = None
-    """In a run with subtitles, the share of the case's cues that fitted in the prompt."""
-    clear: dict[str, Any] | None = None
-    """CLEAR's trace, with its salient clips on the video's clock."""
-
-
 @dataclass(frozen=True)
 class Marked:
     """A case beside what was said of it. A missing or unreadable reply has no choice, and is wrong."""
 
     case: Case
-    reply: str | None
+    prediction: Prediction | None
     choice: int | None
+
+    @property
+    def reply(self) -> str | None:
+        return self.prediction.reply if self.prediction else None
+
+    @property
+    def keyed(self) -> bool:
+        """Whether the answer could be marked."""
+        return self.case.answer is not None
+
+    @property
+    def cause(self) -> Cause | None:
+        """Why the answer was wrong, if it was."""
+        if self.right or not self.keyed:
+            return None
+        return cause_of(self.case, self.choice, self.prediction.frame_times if self.prediction else None)
 
     @property
     def right(self) -> bool:
@@ -73,6 +81,20 @@ class Steered(BaseModel):
     gates: dict[str, float]
 
 
+class Group(BaseModel):
+    cases: int
+    score: float | None
+
+
+class Benchmark(BaseModel):
+    """A public benchmark's scores by its own rule, as fractions. The first figure is the one that papers report."""
+
+    name: str
+    rule: str
+    figures: dict[str, float | None]
+    breakdown: dict[str, dict[str, Group]]
+
+
 class Scores(Rates):
     miou: dict[str, float | None]
     iou: float | None
@@ -85,6 +107,12 @@ class Scores(Rates):
     subtitles: bool | None
     """Whether the model had subtitles, where its predictions say."""
     clear: Steered | None
+    rotation: Rotated | None
+    failures: dict[Cause, int]
+    """The wrong answers, by cause."""
+    benchmark: Benchmark | None = None
+    skipped: list[str] = []
+    """Records of a public benchmark that could not be used, each with its cause."""
     missing: int
     unreadable: int
     without_key: int
@@ -101,10 +129,10 @@ def mark(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> list[M
     ]
     if stale:
         raise ReelproofError(listing(stale) + "\nScore against the dataset that was evaluated, or run eval again.")
-    replies = [predictions[case.id].reply if case.id in predictions else None for case in cases]
+    pairs = [(case, predictions.get(case.id)) for case in cases]
     return [
-        Marked(case, reply, chosen_option(reply, case.options) if reply and case.options else None)
-        for case, reply in zip(cases, replies, strict=True)
+        Marked(case, made, chosen_option(made.reply, case.options) if made and made.reply and case.options else None)
+        for case, made in pairs
     ]
 
 
@@ -114,7 +142,7 @@ def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Score
     if ids.isdisjoint(predictions):
         raise ReelproofError("No prediction has the id of a case. Check that both files are of the same dataset.")
     marked = mark(cases, predictions)
-    keyed = [each for each in marked if each.case.answer is not None]
+    keyed = [each for each in marked if each.keyed]
     groups: dict[str, list[Marked]] = {}
     for each in keyed:
         case = each.case
@@ -134,6 +162,8 @@ def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Score
         iou=fmean(temporal_iou(*pair) for pair in clues) if clues else None,
         subtitles=_had_subtitles(predictions),
         clear=_steered([trace for case in cases if case.id in predictions and (trace := predictions[case.id].clear)]),
+        rotation=rotation_scores(cases, predictions),
+        failures=Counter(each.cause for each in keyed if each.cause),
         missing=sum(each.reply is None for each in marked),
         unreadable=sum(each.reply is not None and each.choice is None for each in keyed),
         without_key=len(marked) - len(keyed),

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from inference.cases import LETTERS
 from inference.evaluation.metrics import Marked, Rates, Scores
+from inference.evaluation.predictions import Run
 from inference.spans import Span, clock
 
 HEADINGS = ("Cases", "Count", "Accuracy", "ShortErr")
@@ -54,7 +55,7 @@ def table_notes(scores: Scores) -> list[str]:
     return notes + [f"{what}: {count}." for what, count in counts.items() if count]
 
 
-def render_report(dataset: str, model: str, frames: int, scores: Scores, marked: Sequence[Marked]) -> str:
+def render_report(dataset: str, run: Run, scores: Scores, marked: Sequence[Marked]) -> str:
     import jinja2
 
     page: jinja2.Template = jinja2.Template(
@@ -62,15 +63,15 @@ def render_report(dataset: str, model: str, frames: int, scores: Scores, marked:
     )
     return page.render(
         dataset=dataset,
-        model=model,
+        model=run.model,
         method="CLEAR" if scores.clear else "baseline",
-        frames=frames,
+        frames=run.frames,
         subtitles=scores.subtitles,
         headings=HEADINGS,
         rows=table_rows(scores),
         notes=table_notes(scores),
         marked=marked,
-        own_cases=sum(bool(each.case.provenance and model in each.case.provenance.models) for each in marked),
+        own_cases=sum(bool(each.case.provenance and run.model in each.case.provenance.models) for each in marked),
         unreviewed=sum(each.case.review == "unreviewed" for each in marked),
         letters=LETTERS,
         clock=clock,

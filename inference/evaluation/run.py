@@ -2,17 +2,18 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from inference.cases import Case
 from inference.clear.steering import Steering
-from inference.datasets import VideoFinder, read_cases, split_of
-from inference.errors import ModelError, ReelproofError
+from inference.datasets import Dataset, VideoFinder, open_dataset, read_cases, split_of
+from inference.errors import ReelproofError
 from inference.evaluation.baseline import predict, window_of
-from inference.evaluation.metrics import Prediction, Scores, mark, score
-from inference.evaluation.reasons import judged, similarity
+from inference.evaluation.metrics import Scores
+from inference.evaluation.predictions import Prediction, Run
 from inference.evaluation.report import render_report
+from inference.evaluation.scoring import read_predictions, scored
 from inference.fingerprints import fingerprint
 from inference.json_lines import listing, read_records
 from inference.models import defaults
@@ -67,48 +68,29 @@ def evaluate(
                     print(prediction.model_dump_json(exclude=unused), file=file, flush=True)
                     done[prediction.id] = prediction
                     progress(len(done), len(cases))
-    scores = _with_reasons(cases, done, judge)
+    scores, marked = scored(Dataset(dataset, cases), done, judge)
     (out / "scores.json").write_text(scores.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    report = render_report(dataset.resolve().name, model, frames, scores, mark(cases, done))
+    report = render_report(dataset.resolve().name, Run.model_validate(settings), scores, marked)
     (out / "report.html").write_text(report, encoding="utf-8")
     return scores
 
 
 def score_files(
-    dataset: str | Path, predictions: str | Path, *, split: str | None = None, judge: ChatModel | None = None
+    dataset: str | Path,
+    predictions: str | Path,
+    *,
+    format: str | None = None,
+    split: str | None = None,
+    judge: ChatModel | None = None,
 ) -> Scores:
     """Score a file of predictions, or the folder that holds it."""
-    cases, path = read_cases(split_of(Path(dataset), split)).all_or_fail(), Path(predictions)
-    made = read_records([path / "predictions.jsonl" if path.is_dir() else path], Prediction).all_or_fail()
-    return _with_reasons(list(cases.values()), made, judge)
+    return scored(open_dataset(dataset, format, split), read_predictions(Path(predictions)), judge)[0]
 
 
 def _steered(model: str, steering: Steering) -> ChatModel:
     from inference.clear.chat import ClearChat
 
     return ClearChat(load_backbone(model), steering)
-
-
-def _with_reasons(cases: Sequence[Case], predictions: Mapping[str, Prediction], judge: ChatModel | None) -> Scores:
-    scores = score(cases, predictions)
-    replies = [
-        (case, (predictions[case.id].reply if case.id in predictions else None) or "")
-        for case in cases
-        if case.kind == "glvc" and case.reason
-    ]
-    if not replies:
-        return scores
-    try:
-        reasons = judged(replies, judge) if judge else similarity(replies)
-    except ModelError as error:
-        # The other scores need no model, and so must not need a connection.
-        if judge:
-            raise
-        return scores.model_copy(update={"reason_failure": str(error)})
-    name = "reason_score" if judge else "reason_similarity"
-    return scores.model_copy(
-        update={name: reasons.score, "reason_model": reasons.by, "ungraded_reasons": reasons.ungraded}
-    )
 
 
 def _earlier_predictions(out: Path, settings: dict[str, object]) -> dict[str, Prediction]:

@@ -29,6 +29,10 @@ def as_data(records: Iterable[object]) -> str:
     return "\n".join(["<data>", *lines, "</data>"])
 
 
+def rotated(options: Sequence[str], by: int) -> list[str]:
+    return [*options[by:], *options[:by]]
+
+
 def lettered(options: Sequence[str]) -> str:
     return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
 
