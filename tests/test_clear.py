@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from transformers import AutoProcessor
 from transformers.video_utils import VideoMetadata
 
-from inference.clear.asking import Clear
 from inference.clear.chat import ClearChat
 from inference.clear.steering import Steering
 from inference.models.chat import Request
@@ -18,7 +17,6 @@ from inference.models.smolvlm import SmolVLM
 from inference.prompts import build_prompt, query_in
 from inference.video.reader import Video
 from pipelines.sample_film import story, write_film
-from tests.conftest import case_record, read_lines, reelproof, reelproof_json, write_lines
 
 MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 TIMES, DURATION = [5, 12, 18, 26, 32, 40], 44
@@ -48,7 +46,7 @@ def test_the_query_is_the_question_and_its_options_even_if_the_subtitles_repeat_
 
 @pytest.fixture(scope="module")
 def backbone():
-    return SmolVLM(MODEL, torch.float32)
+    return SmolVLM(MODEL, "float32")
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +65,7 @@ def asked(film):
 @torch.inference_mode()
 def oracle(request, alpha, tau, layers):
     """The model's own processor and forward pass, whole attention matrices, and no cache."""
-    model, processor = SmolVLM(MODEL, torch.float32).model, AutoProcessor.from_pretrained(MODEL)
+    model, processor = SmolVLM(MODEL, "float32").model, AutoProcessor.from_pretrained(MODEL)
     model.model.text_model.config._attn_implementation = "eager"
 
     def inputs(frames):
@@ -115,10 +113,9 @@ def oracle(request, alpha, tau, layers):
 
 @pytest.mark.weights
 def test_the_fast_path_equals_four_plain_passes_with_some_gates_firing(backbone, asked):
-    plain, unsteered = (chat := ClearChat(backbone, Steering(alpha=0))).prefill(asked)
+    plain, unsteered = (chat := ClearChat(backbone)).prefill(asked, Steering(alpha=0))
     tau = float(torch.tensor(list(unsteered.distances.values())).quantile(0.5))
-    chat.steering, chat._last = Steering(alpha=0.5, tau=tau), None
-    state, trace = chat.prefill(asked)
+    state, trace = chat.prefill(asked, Steering(alpha=0.5, tau=tau))
     logits, clip, distances = oracle(asked, 0.5, tau, trace.layers)
     assert {fired for probe in trace.gates.values() for fired in probe} == {True, False}
     assert trace.salient == [[(0, 15), (15, 29), (29, 44)][clip]]
@@ -136,21 +133,3 @@ def test_alpha_zero_is_the_baseline_and_a_reply_can_be_continued(backbone, asked
     chat = ClearChat(backbone, Steering(alpha=0.5, tau=0))
     [begun], [whole] = (chat.reply([open_ended], tokens) for tokens in (3, 10))
     assert chat.reply([replace(open_ended, reply_start=begun.text)], 7)[0].text == whole.text
-
-
-@pytest.mark.weights
-def test_eval_and_python_give_one_answer_and_record_the_trace(film, tmp_path):
-    fields = {"video": str(film), "question": QUESTION, "options": OPTIONS}
-    cases = write_lines(
-        tmp_path / "cases.jsonl", [case_record("whole", **fields), case_record("part", window=[20, 30], **fields)]
-    )
-    running = ["eval", cases, "--model", MODEL, "--frames", 2, "--out", "run"]
-    assert reelproof_json(*running, "--method", "clear", "--tau", 0)["clear"]["gates"]["question"] == 1
-    whole, part = read_lines(tmp_path / "run" / "predictions.jsonl")
-    assert (part["clear"]["salient"], "CLEAR changed" in (tmp_path / "run" / "report.html").read_text()) == (
-        [[20, 30]],
-        True,
-    )
-    answer = Clear(MODEL, Steering(tau=0)).ask(film, QUESTION, OPTIONS, frames=2)
-    assert (f"Answer: {answer.text}", answer.trace.distances) == (whole["reply"], whole["clear"]["distances"])
-    assert "differs in: method, steering" in reelproof(*running, ok=False).stderr

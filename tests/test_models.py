@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-import torch
 from transformers import AutoProcessor
 from transformers.video_utils import VideoMetadata
 
@@ -25,7 +24,7 @@ OPTIONS = ["A dog", "A yellow star", "A ship"]
 
 @pytest.fixture(scope="module")
 def chat():
-    return LocalChat(SmolVLM(MODEL, torch.float32))
+    return LocalChat(SmolVLM(MODEL, "float32"))
 
 
 @pytest.fixture(scope="module")

@@ -1,31 +1,25 @@
-"""A backbone that answers under CLEAR.
-
-The paper runs four passes. Here the full pass is the baseline's, on a prefix that all questions on a video share; the
-salient view reuses the vision features; and only the decision token is run again to be steered.
-"""
+"""A backbone that answers under CLEAR."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import torch
-from torch import Tensor
 
+from inference.cache import MediaCache
 from inference.clear import equations, taps
+from inference.clear.passes import Passes
 from inference.clear.steering import Steering
-from inference.models.backbone import Backbone, Inputs, State
+from inference.models.backbone import Backbone, State
 from inference.models.chat import Reply, Request
 from inference.models.local import LocalChat
 from inference.prompts import ANSWER_START
 from inference.spans import Span
-from inference.video.reader import Frame
-
-PROBES = ("question", "salient")
 
 
 @dataclass(frozen=True)
 class Trace:
-    """What CLEAR did for one request. `salient` is on the request's clock, and each probe has a value for each
-    layer."""
+    """What CLEAR did for one request. `salient` is on the request's clock, and each probe that ran has a value
+    for each layer."""
 
     salient: list[Span]
     layers: list[int]
@@ -36,81 +30,67 @@ class Trace:
 
 
 class ClearChat(LocalChat):
-    def __init__(self, backbone: Backbone, steering: Steering | None = None) -> None:
-        super().__init__(backbone)
+    def __init__(self, backbone: Backbone, steering: Steering | None = None, cache: MediaCache | None = None) -> None:
+        super().__init__(backbone, cache)
         self.steering = steering or Steering()
-        self._layers = self.steering.layers(len(backbone.decoder.layers))
-        self._last: tuple[tuple[str, object], State, Trace] | None = None
+        self._last: Passes | None = None
         taps.make_tappable(backbone.decoder)
 
     def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
+        return [self.replies_under(request, [self.steering], max_tokens)[0] for request in requests]
+
+    def replies_under(self, request: Request, steerings: Sequence[Steering], max_tokens: int) -> list[Reply]:
+        """A reply for each steering. They share their passes, and so do later calls that continue one of them."""
         with self._lock:
-            replies = []
-            for request in requests:
-                state, trace = self.prefill(request)
-                [text] = self._generate(state, max_tokens)
-                replies.append(Reply((request.reply_start + text).strip(), trace=asdict(trace)))
-            return replies
+            return [self._reply(request, steering, steerings, max_tokens) for steering in steerings]
+
+    def _reply(self, request: Request, steering: Steering, among: Sequence[Steering], max_tokens: int) -> Reply:
+        state, trace = self.prefill(request, steering, among)
+        [text] = self._generate(state, max_tokens)
+        return Reply((request.reply_start + text).strip(), trace=asdict(trace))
 
     def _prefilled(self, requests: Sequence[Request]) -> Iterator[State]:
-        return (self.prefill(request)[0] for request in requests)
+        return (self.prefill(request, self.steering)[0] for request in requests)
 
-    def prefill(self, request: Request) -> tuple[State, Trace]:
+    @torch.inference_mode()
+    def prefill(self, request: Request, steering: Steering, among: Sequence[Steering] = ()) -> tuple[State, Trace]:
         """The decision token is the last before the answer. Whatever else of the reply is given follows it
-        unsteered."""
+        unsteered. The passes also serve the steerings that this one is `among`."""
         if not request.frames:
             raise ValueError("CLEAR needs frames")
         opening = ANSWER_START if request.reply_start.startswith(ANSWER_START) else request.reply_start
-        asked = replace(request, reply_start=opening)
-        if self._last is None or self._last[0] != (asked.digest, asked.query):
-            self._last = (asked.digest, asked.query), *self._steered(asked)
-        _, state, trace = self._last
+        passes = self._passes(replace(request, reply_start=opening), [steering, *among])
+        state, trace = self._steered(passes, steering)
         if given := self.backbone.tokens(request.reply_start.removeprefix(opening)):
             return self.backbone.prefill([self.backbone.embed(given)], after=state), trace
-        return state.copy(), trace
+        return state, trace
 
-    @torch.inference_mode()
-    def _steered(self, request: Request) -> tuple[State, Trace]:
-        backbone, layers, steering = self.backbone, self._layers, self.steering
-        inputs, clips = self._inputs(request), steering.clips(len(request.frames))
-        before = self._after_prefix(inputs.prefix)
-        with (
-            taps.attention_rows(layers, inputs.query) as attention,
-            taps.decision_states(backbone.decoder, layers) as full,
+    def _passes(self, request: Request, steerings: Sequence[Steering]) -> Passes:
+        layers = {layer for steering in steerings for layer in steering.layers(len(self.backbone.decoder.layers))}
+        if not (
+            self._last
+            and (self._last.request.digest, self._last.request.query) == (request.digest, request.query)
+            and layers <= set(self._last.layers)
         ):
-            state = backbone.prefill([inputs.rest], after=before)
+            self._last = None  # Frees its cache before the next is built.
+            self._last = Passes(self.backbone, request, sorted(layers), self._inputs, self._after_prefix)
+        return self._last
 
-        tokens = [[token for frame in clip for token in inputs.frames[frame]] for clip in clips]
-        scores = equations.clip_scores(torch.stack(attention).mean(dim=0), tokens)
-        salient = [clips[at] for at in equations.top_clips(scores, steering.salient(len(clips)))]
-        views: tuple[list[Frame], ...] = [], [request.frames[frame] for clip in salient for frame in clip]
-        hidden, probes = (
-            torch.stack(full),
-            [self._hidden(self._inputs(replace(request, frames=view))) for view in views],
-        )
-
-        unsteered, corrections = state.logits, equations.corrections(hidden, probes, steering.alpha, steering.tau)
-        if corrections.any():
-            with taps.steered(backbone.decoder, layers, corrections):
-                state = backbone.again(state, inputs.rest[-1])
+    def _steered(self, passes: Passes, steering: Steering) -> tuple[State, Trace]:
+        layers = steering.layers(len(self.backbone.decoder.layers))
+        full, salient = passes.full(layers), passes.salient(layers)
+        probes = {name: passes.probe(salient if name == "salient" else [], layers) for name in steering.probes}
+        state = passes.steered(layers, equations.corrections(full, [*probes.values()], steering.alpha, steering.tau))
         return state, Trace(
-            salient=[_span_of(clip, request) for clip in salient],
+            salient=[_span_of(clip, passes.request) for clip in salient],
             layers=list(layers),
             distances={
-                name: [round(each, 4) for each in equations.distances(hidden, probe).tolist()]
-                for name, probe in zip(PROBES, probes, strict=True)
+                name: [round(each, 4) for each in equations.distances(full, probe).tolist()]
+                for name, probe in probes.items()
             },
-            gates={
-                name: equations.gates(hidden, probe, steering.tau).tolist()
-                for name, probe in zip(PROBES, probes, strict=True)
-            },
-            changed=bool(state.logits.argmax() != unsteered.argmax()),
+            gates={name: equations.gates(full, probe, steering.tau).tolist() for name, probe in probes.items()},
+            changed=bool(state.logits.argmax() != passes.unsteered.logits.argmax()),
         )
-
-    def _hidden(self, inputs: Inputs) -> Tensor:
-        with taps.decision_states(self.backbone.decoder, self._layers) as states:
-            self.backbone.prefill([torch.cat([inputs.prefix, inputs.rest])])
-        return torch.stack(states)
 
 
 def _span_of(clip: range, request: Request) -> Span:

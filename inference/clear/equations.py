@@ -24,7 +24,8 @@ def residuals(full: Tensor, probe: Tensor) -> Tensor:
 
 def corrections(full: Tensor, probes: Sequence[Tensor], alpha: float, tau: float) -> Tensor:
     """What equation 6 adds to the decision token's state at each layer."""
-    return torch.stack([alpha * gates(full, probe, tau)[:, None] * residuals(full, probe) for probe in probes]).sum(0)
+    gated = (alpha * gates(full, probe, tau)[:, None] * residuals(full, probe) for probe in probes)
+    return sum(gated, torch.zeros_like(full))
 
 
 def gates(full: Tensor, probe: Tensor, tau: float) -> Tensor:

@@ -1,6 +1,6 @@
 """Reading and changing what a decoder computes for one sequence, without touching its code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -30,7 +30,7 @@ def make_tappable(decoder: Any) -> None:
 
 
 @contextmanager
-def attention_rows(layers: range, rows: range) -> Iterator[list[Tensor]]:
+def attention_rows(layers: Sequence[int], rows: range) -> Iterator[list[Tensor]]:
     """For each layer, the attention that these of the new tokens pay to every token, averaged over them and the heads.
     Only these rows are ever computed, never the whole matrix."""
     found: list[Tensor] = []
@@ -51,7 +51,7 @@ def attention_rows(layers: range, rows: range) -> Iterator[list[Tensor]]:
 
 
 @contextmanager
-def decision_states(decoder: Any, layers: range) -> Iterator[list[Tensor]]:
+def decision_states(decoder: Any, layers: Sequence[int]) -> Iterator[list[Tensor]]:
     """Equation 4: each layer's output at the last token, before the final norm."""
     found: list[Tensor] = []
     with _after_layers(decoder, layers, lambda _, output: found.append(output[0, -1].float().clone())):
@@ -59,7 +59,7 @@ def decision_states(decoder: Any, layers: range) -> Iterator[list[Tensor]]:
 
 
 @contextmanager
-def steered(decoder: Any, layers: range, corrections: Tensor) -> Iterator[None]:
+def steered(decoder: Any, layers: Sequence[int], corrections: Tensor) -> Iterator[None]:
     """Equation 6: add each layer's correction to its output at the last token."""
 
     def correct(at: int, output: Tensor) -> None:
@@ -70,7 +70,7 @@ def steered(decoder: Any, layers: range, corrections: Tensor) -> Iterator[None]:
 
 
 @contextmanager
-def _after_layers(decoder: Any, layers: range, visit: Callable[[int, Tensor], None]) -> Iterator[None]:
+def _after_layers(decoder: Any, layers: Sequence[int], visit: Callable[[int, Tensor], None]) -> Iterator[None]:
     def hook(at: int, module: Any, inputs: Any, output: Tensor) -> None:
         visit(at, output)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
+from inference.cache import MediaCache
 from inference.errors import ModelError
 from inference.fingerprints import fingerprint
 from inference.spans import Span, clock
@@ -100,16 +101,16 @@ def provider_of(name: str) -> str:
     return prefix if prefix in {"openai", "gemini"} and ":" in name else "local"
 
 
-def load_backbone(name: str) -> "Backbone":
+def load_backbone(name: str, dtype: str | None = None) -> "Backbone":
     """A local model whose hidden states a method can read and change."""
     from inference.models.smolvlm import SmolVLM
 
     if provider_of(name) != "local":
         raise ModelError(f"{name} is hosted, so its hidden states cannot be steered. Name a local model.")
-    return SmolVLM(name.removeprefix("local:"))
+    return SmolVLM(name.removeprefix("local:"), dtype)
 
 
-def load_chat_model(name: str) -> ChatModel:
+def load_chat_model(name: str, dtype: str | None = None, cache: MediaCache | None = None) -> ChatModel:
     """A local model by its Hugging Face name or its folder."""
     from transformers import AutoConfig
 
@@ -120,4 +121,6 @@ def load_chat_model(name: str) -> ChatModel:
 
     name = name.removeprefix("local:")
     config = pretrained(AutoConfig, name)
-    return LocalChat(SmolVLM(name)) if config.model_type == "smolvlm" else GenericChat(name, config)
+    if config.model_type != "smolvlm":
+        return GenericChat(name, config, dtype)
+    return LocalChat(SmolVLM(name, dtype), cache)

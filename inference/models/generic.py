@@ -19,7 +19,7 @@ def sees(config: Any) -> bool:
 class GenericChat:
     takes_clips, concurrency = False, 1
 
-    def __init__(self, name: str, config: Any) -> None:
+    def __init__(self, name: str, config: Any, dtype: str | None = None) -> None:
         self.name, self.frame_size, self._lock = name, 512 if sees(config) else 0, threading.Lock()
         family = (
             transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
@@ -34,7 +34,7 @@ class GenericChat:
         if not self._processor.chat_template:
             raise ModelError(f"{name} has no chat template. Name an instruction-tuned model.")
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
-        self._model = weights(family[type(config)], name)
+        self._model = weights(family[type(config)], name, dtype)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", 2**20)
 
     def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:

@@ -11,6 +11,9 @@ from safetensors import safe_open
 from transformers.utils.hub import cached_file, get_checkpoint_shard_files
 
 from inference.errors import ModelError
+from inference.models.revisions import not_loaded
+
+_DTYPES = ("float32", "bfloat16", "float16")
 
 
 @cache
@@ -24,24 +27,31 @@ def hardware() -> tuple[torch.device, torch.dtype]:
     return torch.device("cpu"), torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
+def dtype_name(dtype: str | None) -> str:
+    """The data type that a model runs in: the one named, or else the hardware's."""
+    if dtype is not None and dtype not in _DTYPES:
+        raise ModelError(f"{dtype} is not a data type that a model runs in. Name one of: {', '.join(_DTYPES)}.")
+    return dtype or str(hardware()[1]).removeprefix("torch.")
+
+
 def pretrained(loader: Any, name: str) -> Any:
     """A tokenizer, processor or configuration, with no remote code."""
     return _fetched(name, partial(loader.from_pretrained, name, trust_remote_code=False))
 
 
-def weights(architecture: Any, name: str, dtype: torch.dtype | None = None) -> Any:
+def weights(architecture: Any, name: str, dtype: str | None = None) -> Any:
     """Tensors are converted one by one. `from_pretrained` would hold the whole file in memory beside its copy."""
-    device, dtype = hardware()[0], dtype or hardware()[1]
+    device, kind = hardware()[0], getattr(torch, dtype_name(dtype))
     tensors: dict[str, torch.Tensor] = {}
     for path in _fetched(name, partial(_weight_files, name)):
         with safe_open(path, "pt", backend="pread") as file:
-            tensors |= {key: file.get_tensor(key).to(dtype) for key in file.offset_keys()}
+            tensors |= {key: file.get_tensor(key).to(kind) for key in file.offset_keys()}
     config = pretrained(transformers.AutoConfig, name)
     if not isinstance(config, architecture.config_class):
         raise ModelError(
             f"{name} is a {config.model_type} model, and a {architecture.config_class.model_type} model is needed here."
         )
-    return architecture.from_pretrained(None, config=config, state_dict=tensors, dtype=dtype).to(device).eval()
+    return architecture.from_pretrained(None, config=config, state_dict=tensors, dtype=kind).to(device).eval()
 
 
 def _weight_files(name: str, **options: bool) -> list[str]:
@@ -62,9 +72,6 @@ def _fetched(name: str, fetch: Callable[..., Any]) -> Any:
         transformers.logging.enable_progress_bar()
         return fetch()
     except (OSError, ValueError) as error:
-        raise ModelError(
-            f"The model {name} could not be loaded: {str(error).splitlines()[0]}\n"
-            "Check the name and the connection to huggingface.co, or give the path of a folder that holds the model."
-        ) from error
+        raise not_loaded(name, error) from error
     finally:
         transformers.logging.disable_progress_bar()

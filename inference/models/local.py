@@ -1,29 +1,28 @@
 """A backbone as a chat model. No frame is encoded twice, and requests on the same frames share one pass over them."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import torch
 from torch import Tensor
 
+from inference.cache import MediaCache
 from inference.errors import TooLong
 from inference.models.backbone import Backbone, Inputs, State
 from inference.models.chat import Reply, Request
-from inference.video.reader import Frame
+from inference.models.features import FeatureStore
 
-_FEATURES_KEPT = 512
 _TOKENS_A_BATCH = 6000
 
 
 class LocalChat:
     takes_clips, concurrency = False, 1
 
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: Backbone, cache: MediaCache | None = None) -> None:
         self.backbone = backbone
         self.name, self.frame_size = backbone.name, backbone.frame_size
-        self._features: OrderedDict[str, Tensor] = OrderedDict()
+        self._features = FeatureStore(backbone, cache)
         self._lock = threading.Lock()
         self._shared: tuple[Tensor, State] | None = None
 
@@ -38,17 +37,8 @@ class LocalChat:
             states = self._prefilled(requests)
             return [row for state in states for row in state.logits[:, tokens].softmax(dim=1).tolist()]
 
-    def _encoded(self, frame: Frame) -> Tensor:
-        key = frame.digest
-        if key not in self._features:
-            self._features[key] = self.backbone.encode(frame.image)
-            if len(self._features) > _FEATURES_KEPT:
-                self._features.popitem(last=False)
-        self._features.move_to_end(key)
-        return self._features[key]
-
     def _inputs(self, request: Request) -> Inputs:
-        features, times = [self._encoded(frame) for frame in request.frames], [frame.time for frame in request.frames]
+        features, times = [*map(self._features.of, request.frames)], [frame.time for frame in request.frames]
         text = f"{request.system}\n\n{request.text}" if request.system else request.text
         query, by = request.query or range(len(request.text)), len(text) - len(request.text)
         query = range(by + query.start, by + query.stop)

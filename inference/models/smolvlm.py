@@ -18,7 +18,7 @@ _OPEN, _CLOSE = "<fake_token_around_image><global-img>", "<fake_token_around_ima
 
 
 class SmolVLM(Backbone):
-    def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
+    def __init__(self, name: str, dtype: str | None = None) -> None:
         self.name = name
         self.tokenizer = pretrained(AutoTokenizer, name)
         self._processor = pretrained(AutoImageProcessor, name)
