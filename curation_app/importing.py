@@ -1,4 +1,4 @@
-"""Importing a case file. Every valid row becomes a candidate; checks only flag."""
+"""Importing a case file or a public benchmark. Every valid row becomes a candidate; checks only flag."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,8 +13,9 @@ from curation_app.library import add_video, video_for
 from curation_app.store.tables import CaseRow, State, VideoRow
 from curation_app.workspace import Workspace
 from inference.cases import LETTERS, Case, Provenance
-from inference.datasets import VideoFinder, read_cases, video_name
+from inference.datasets import VideoFinder, open_dataset, read_cases, video_name
 from inference.spans import overlaps
+from inference.subtitles.for_cases import names_a_file
 
 NO_VIDEO = "its video was not found"
 _CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "reason", "evidence", "shortcut")
@@ -28,13 +29,22 @@ class Imported:
     flagged: dict[str, list[str]] = field(default_factory=dict)
     """For each flag, the ids of the new cases that have it."""
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What is odd about a benchmark's records that were imported."""
 
 
-def import_cases(workspace: Workspace, dataset: Path, videos: Path | None = None) -> Imported:
+def import_cases(
+    workspace: Workspace, dataset: Path, videos: Path | None = None, format: str | None = None
+) -> Imported:
     """Importing twice adds nothing, but finds videos that were missing the first time."""
-    records, finder = read_cases(dataset), VideoFinder(dataset, videos)
-    report = Imported(problems=list(records.problems))
-    examples = {(case.video, case.video_sha256): case for case in records.by_id.values()}
+    if format:
+        benchmark = open_dataset(dataset, format)
+        cases, report = benchmark.cases, Imported(problems=benchmark.problems, notes=benchmark.notes)
+    else:
+        records = read_cases(dataset)
+        cases, report = list(records.by_id.values()), Imported(problems=records.problems)
+    finder = VideoFinder(dataset, videos)
+    examples = {(case.video, case.video_sha256): case for case in cases}
     paths = {name: finder.find(case) for name, case in examples.items()}
     added = {path: add_video(workspace, path, to_mine=False) for path in dict.fromkeys(paths.values()) if path}
     report.problems += [each.problem for each in added.values() if each.problem]
@@ -45,7 +55,7 @@ def import_cases(workspace: Workspace, dataset: Path, videos: Path | None = None
             for name, path in paths.items()
         }
         rows = {row.public_id: row for row in session.scalars(select(CaseRow).options(selectinload(CaseRow.versions)))}
-        for case in records.by_id.values():
+        for case in cases:
             video, row = found[case.video, case.video_sha256], rows.get(case.id)
             if row is None:
                 session.add(row := new_row(_as_candidate(case), "imported", None))
@@ -108,7 +118,7 @@ def _as_candidate(case: Case) -> Case:
     path = PureWindowsPath(case.video)
     video = f"videos/{video_name(case)}" if path.anchor or ".." in path.parts else case.video
     subtitles = case.subtitles
-    if subtitles and "\n" not in subtitles and PureWindowsPath(subtitles).anchor:
+    if subtitles and names_a_file(subtitles) and PureWindowsPath(subtitles).anchor:
         subtitles = PureWindowsPath(subtitles).name
     return case.model_copy(update={"review": None, "provenance": provenance, "video": video, "subtitles": subtitles})
 

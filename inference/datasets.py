@@ -1,4 +1,4 @@
-"""Datasets: a release folder or a case file, and the videos that its cases name."""
+"""Datasets: a release folder, a case file or a public benchmark, and the videos that its cases name."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,6 +9,10 @@ from pathlib import Path, PureWindowsPath
 from inference.cases import Case
 from inference.errors import ReelproofError
 from inference.fingerprints import file_sha256
+from inference.formats import NAMES, format_name, format_named
+from inference.formats.frame_folders import as_video
+from inference.formats.layout import Layout
+from inference.formats.loading import format_hint, load
 from inference.json_lines import Records, read_records
 from inference.video.files import videos_under
 
@@ -17,16 +21,26 @@ SPLITS = ("train", "validation", "test")
 
 @dataclass(frozen=True)
 class Dataset:
-    """`problems` names each record of a public benchmark that could not be used."""
+    """`problems` names each record of a public benchmark that could not be used, and `notes` those that were kept
+    though odd."""
 
     path: Path
     cases: list[Case]
     format: str | None = None
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def asks_clues(self) -> bool:
+        """Whether every reply should say when the video shows its answer."""
+        return self.format is not None and format_named(self.format).asks_clues
 
 
 def open_dataset(path: str | Path, format: str | None = None, split: str | None = None) -> Dataset:
     """What a model is run on, and predictions are scored against."""
+    if format:
+        loaded = load(Path(path), name := format_name(format), split)
+        return Dataset(Path(path), list(loaded.cases.values()), name, loaded.problems, loaded.notes)
     return Dataset(Path(path), list(read_cases(split_of(Path(path), split)).all_or_fail().values()))
 
 
@@ -45,6 +59,22 @@ def split_of(dataset: Path, split: str | None) -> Path:
 
 def read_cases(dataset: Path) -> Records[Case]:
     """The cases of a case file, or of every split of a release."""
+    try:
+        records = _case_records(dataset)
+    except ReelproofError:
+        _refuse_benchmark(dataset)
+        raise
+    if not records.by_id:
+        _refuse_benchmark(dataset)
+    return records
+
+
+def _refuse_benchmark(dataset: Path) -> None:
+    if hint := format_hint(dataset):
+        raise ReelproofError(f"{dataset}: is not a release or a case file. It {hint}.")
+
+
+def _case_records(dataset: Path) -> Records[Case]:
     paths = [dataset]
     if dataset.is_dir():
         paths = [path for split in SPLITS if (path := dataset / f"{split}.jsonl").exists()]
@@ -58,6 +88,12 @@ def read_cases(dataset: Path) -> Records[Case]:
     return records
 
 
+def source_format(case: Case) -> str | None:
+    """The public benchmark that a case was read from."""
+    name = (case.model_extra or {}).get("source_format")
+    return name if name in NAMES else None
+
+
 def video_name(case: Case) -> str:
     """The file name of a case's video, whichever system's separators its path has."""
     return PureWindowsPath(case.video).name
@@ -66,7 +102,8 @@ def video_name(case: Case) -> str:
 class VideoFinder:
     """Finds a case's video in the `videos` folder, beside the dataset, or `elsewhere`, in that order.
 
-    Where a case has a checksum, only a file with that content will do, and it may have any name.
+    Where a case has a checksum, only a file with that content will do, and it may have any name. A public
+    benchmark's video is also sought in its published layout, with any extension.
     """
 
     def __init__(
@@ -81,6 +118,7 @@ class VideoFinder:
         self._videos, self._elsewhere = videos, elsewhere
         self._beside = dataset if dataset.is_dir() else dataset.parent
         self._sha256 = cache(file_sha256)
+        self._layout = cache(lambda name: Layout(format_named(name), self._beside, videos))
         self._found: dict[tuple[str, str | None], Path | None] = {}
 
     def find(self, case: Case) -> Path | None:
@@ -100,14 +138,19 @@ class VideoFinder:
         def fits(path: Path) -> bool:
             return path.is_file() and (not case.video_sha256 or self._sha256(path) == case.video_sha256.lower())
 
+        if (format := source_format(case)) and not case.video_sha256:
+            found = self._only(case, self._layout(format).candidates(case))
+            return (as_video(found) if found and found.is_dir() else found) or self._elsewhere(case)
         relative = case.video.replace("\\", "/")
         exact = [folder / relative for folder in (self._videos, self._beside) if folder]
         if found := next(filter(fits, exact), None):
             return found
         namesakes = list(filter(fits, self._by_name.get(video_name(case).casefold(), [])))
-        if len({self._sha256(path) for path in namesakes} if len(namesakes) > 1 else ()) > 1:
-            raise ReelproofError(
-                f"{case.video} could be {namesakes[0]} or {namesakes[1]}; give its path below --videos"
-            )
         renamed = (path for paths in self._by_name.values() for path in paths if case.video_sha256 and fits(path))
-        return next(iter(namesakes), None) or self._elsewhere(case) or next(renamed, None)
+        return self._only(case, namesakes) or self._elsewhere(case) or next(renamed, None)
+
+    def _only(self, case: Case, namesakes: list[Path]) -> Path | None:
+        if len(namesakes) > 1 and len({self._sha256(path) for path in namesakes if path.is_file()}) > 1:
+            fix = "name the right one's folder with --videos" if source_format(case) else "give its path below --videos"
+            raise ReelproofError(f"{case.video} could be {namesakes[0]} or {namesakes[1]}; {fix}")
+        return next(iter(namesakes), None)

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,27 @@ class Row:
     """Only those that are not empty."""
 
 
-def read_table(path: Path, columns: Columns, needed: Collection[str], limit_mb: int) -> list[Row]:
-    """The header is the row that names the most `columns`. One of those `needed` must be among them."""
+@dataclass(frozen=True)
+class Sheet:
+    separator: str
+    header: list[str]
+    rows: list[tuple[int, int, list[str]]]
+    """Each with its first and last line."""
+
+    def overflow(self, cells: list[str]) -> str | None:
+        if any(cell.strip() for cell in cells[len(self.header) :]):
+            return f"has more cells than the header; quote a cell that holds {self.separator!r}"
+        return None
+
+
+def refuse_workbook(path: Path) -> None:
     if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
         raise ReelproofError(f"{path}: is a workbook; save its sheet as CSV")
+
+
+def read_table(path: Path, columns: Columns, needed: Collection[str], limit_mb: int) -> list[Row]:
+    """The header is the row that names the most `columns`. One of those `needed` must be among them."""
+    refuse_workbook(path)
     text = read_text(path, limit_mb)
     as_json = path.suffix.lower() in {".json", ".jsonl"} or text.lstrip().startswith(("[{", "[\n", "{"))
     try:
@@ -47,26 +64,35 @@ def _places(headings: Collection[str], columns: Columns) -> dict[str, int]:
     return {name: places[0] for name, places in found.items() if places}
 
 
-def _csv_rows(text: str, columns: Columns) -> Iterator[Row]:
+def under_header(text: str, known: Callable[[list[str]], int]) -> Sheet:
+    """The header is the row with the most `known` headings, by whichever separator. Raises csv.Error."""
+
     def reader(separator: str) -> Any:
         return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
     headers = [
-        (len(_places(cells, columns)), len(cells), -number, separator, cells)
+        (known(cells), len(cells), -number, separator, cells)
         for separator in _SEPARATORS
         for number, cells in zip(range(_HEADER_WITHIN), reader(separator), strict=False)
     ]
     *_, first, separator, header = max(
         headers, key=lambda each: (each[0], each[1] > 1, each[2]), default=(0, 0, ",", [])
     )
-    places, rows = _places(header, columns), reader(separator)
+    sheet, rows, before = Sheet(separator, header, []), reader(separator), 0
     for number, cells in enumerate(rows):
         if number > -first and cells != header:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise ValueError(
-                    f"line {rows.line_num} has more cells than the header; quote a cell that holds {separator!r}"
-                )
-            yield _row(f"line {rows.line_num}", {name: cells[at] for name, at in places.items() if at < len(cells)})
+            sheet.rows.append((before + 1, rows.line_num, cells))
+        before = rows.line_num
+    return sheet
+
+
+def _csv_rows(text: str, columns: Columns) -> Iterator[Row]:
+    sheet = under_header(text, lambda cells: len(_places(cells, columns)))
+    places = _places(sheet.header, columns)
+    for _, line, cells in sheet.rows:
+        if fault := sheet.overflow(cells):
+            raise ValueError(f"line {line} {fault}")
+        yield _row(f"line {line}", {name: cells[at] for name, at in places.items() if at < len(cells)})
 
 
 def _json_rows(text: str, columns: Columns, key: str) -> Iterator[Row]:

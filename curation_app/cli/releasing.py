@@ -9,10 +9,14 @@ import typer
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Videos, WorkspaceFolder
 from curation_app.cli.output import note, plural, print_json
 from inference.errors import ReelproofError
+from inference.formats import NAMES, format_name
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file or a release folder.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file, a release, or a benchmark's own file.")],
+    format: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help=f"FILE is a public benchmark: {', '.join(NAMES)}.")
+    ] = None,
     videos: Videos = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
@@ -24,9 +28,12 @@ def import_(
 
     if not file.exists():
         raise ReelproofError(f"{file}: no such file or folder")
-    report = import_cases(Workspace(workspace, create=True), file, videos)
+    format = format and format_name(format)
+    report = import_cases(Workspace(workspace, create=True), file, videos, format)
     if report.problems:
         note(listing(report.problems), "red")
+    if report.notes:
+        note(listing(report.notes), "yellow")
     for flag, ids in report.flagged.items():
         note(
             f"Flagged, since {flag}: {', '.join(ids[:5])}" + (f" and {len(ids) - 5} more" if len(ids) > 5 else ""),

@@ -30,6 +30,8 @@ class Marked:
     case: Case
     prediction: Prediction | None
     choice: int | None
+    grade: bool | None = None
+    """A judge's verdict, or that of a benchmark's own rule. It outranks the choice."""
 
     @property
     def reply(self) -> str | None:
@@ -38,18 +40,26 @@ class Marked:
     @property
     def keyed(self) -> bool:
         """Whether the answer could be marked."""
-        return self.case.answer is not None
+        return self.case.answer is not None or self.grade is not None
 
     @property
     def cause(self) -> Cause | None:
         """Why the answer was wrong, if it was."""
         if self.right or not self.keyed:
             return None
+        if not (self.reply or "").strip():
+            return "no_answer"
         return cause_of(self.case, self.choice, self.prediction.frame_times if self.prediction else None)
 
     @property
     def right(self) -> bool:
-        return self.choice is not None and self.choice == self.case.answer
+        if self.grade is not None:
+            return self.grade
+        if self.choice is None or not self.case.options:
+            return False
+        # A key that was published as text is right in each place where the options repeat it.
+        repeats_key = self.case.options[self.choice] == self.case.key_text == self.case.answer_text
+        return self.choice == self.case.answer or (repeats_key and self.keyed)
 
     @property
     def took_shortcut(self) -> bool:
@@ -93,6 +103,21 @@ class Benchmark(BaseModel):
     rule: str
     figures: dict[str, float | None]
     breakdown: dict[str, dict[str, Group]]
+    notes: list[str] = []
+    """What is odd about records that were kept."""
+
+
+class OpenEnded(BaseModel):
+    """The cases with an `answer_text` and no options. Only a judge's grades count towards the other rates."""
+
+    cases: int
+    exact_match: float
+    """The share of answers with the key's words, but for case, punctuation and articles."""
+    judge: str | None = None
+    accuracy: float | None = None
+    not_attempted: int = 0
+    ungraded: int = 0
+    """Answers that the judge's reply was of no use for. They are left out."""
 
 
 class Scores(Rates):
@@ -110,6 +135,7 @@ class Scores(Rates):
     rotation: Rotated | None
     failures: dict[Cause, int]
     """The wrong answers, by cause."""
+    open_ended: OpenEnded | None = None
     benchmark: Benchmark | None = None
     skipped: list[str] = []
     """Records of a public benchmark that could not be used, each with its cause."""
@@ -137,11 +163,18 @@ def mark(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> list[M
 
 
 def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Scores:
+    return scores_of(mark(cases, predictions), predictions)
+
+
+def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -> Scores:
     """Cases with no key to mark against are counted in `without_key` and left out of the rates."""
+    cases = [each.case for each in marked]
     ids = {case.id for case in cases}
     if ids.isdisjoint(predictions):
-        raise ReelproofError("No prediction has the id of a case. Check that both files are of the same dataset.")
-    marked = mark(cases, predictions)
+        example = f" The cases' ids are like {cases[0].id!r}." if cases else ""
+        raise ReelproofError(
+            f"No prediction has the id of a case. Check that both files are of the same dataset.{example}"
+        )
     keyed = [each for each in marked if each.keyed]
     groups: dict[str, list[Marked]] = {}
     for each in keyed:
@@ -165,7 +198,7 @@ def score(cases: Sequence[Case], predictions: Mapping[str, Prediction]) -> Score
         rotation=rotation_scores(cases, predictions),
         failures=Counter(each.cause for each in keyed if each.cause),
         missing=sum(each.reply is None for each in marked),
-        unreadable=sum(each.reply is not None and each.choice is None for each in keyed),
+        unreadable=sum(each.reply is not None and each.choice is None for each in keyed if each.case.options),
         without_key=len(marked) - len(keyed),
         unknown_ids=len(predictions.keys() - ids),
         by_type=by_type,
