@@ -31,7 +31,7 @@ def split_options(text: str) -> tuple[str, list[str]]:
 
 
 def by_letter(options: Sequence[str], key: str | None) -> dict[str, Any]:
-    if key is None:
+    if key is None or not options:
         return _keyed(options, None)
     letter = key.strip("(). ").upper()
     if letter not in list(LETTERS[: len(options)]):
@@ -44,7 +44,7 @@ def is_index(key: str) -> bool:
 
 
 def by_index(options: Sequence[str], key: str | None) -> dict[str, Any]:
-    if key is None:
+    if key is None or not options:
         return _keyed(options, None)
     if not is_index(key) or (index := int(re.split("[.,]", key)[0])) >= len(options):
         raise Unusable(f"the answer {key!r} is not the number of one of its {len(options)} options, counted from 0")
@@ -53,7 +53,7 @@ def by_index(options: Sequence[str], key: str | None) -> dict[str, Any]:
 
 def by_text(options: Sequence[str], key: str | None) -> dict[str, Any]:
     """Where the key's text is given twice, `answer_text` makes both right."""
-    if key is None:
+    if key is None or not options:
         return _keyed(options, None)
     alike = {option for option in options if option.casefold().split() == key.casefold().split()}
     if key not in alike and len(alike) != 1:

@@ -41,6 +41,8 @@ class Layout:
             yield from (self._within(root.joinpath(*folders[skipped:])) for skipped in range(len(folders) + 1))
             if root in self._media:
                 yield self._below(root)
+        if folders:
+            yield self._within(self._roots[-1].parent.joinpath(*folders))
 
 
 def _within(folder: Path) -> dict[str, list[Path]]:
