@@ -35,6 +35,16 @@ def spread(span: Span, count: int) -> list[float]:
     return [start + (end - start) * (part + 0.5) / count for part in range(count)]
 
 
+def spread_over(spans: Sequence[Span], count: int) -> list[float]:
+    """Up to `count` times in order. Each span gets one, if they suffice, and the rest go by length."""
+    if count < len(spans):
+        return [sum(spans[int(at)]) / 2 for at in spread((0, len(spans)), count)]
+    shares, lengths = [1] * len(spans), [end - start for start, end in spans]
+    for _ in range(count - len(spans) if any(lengths) else 0):
+        shares[max(range(len(spans)), key=lambda at: lengths[at] / shares[at])] += 1
+    return [time for span, share in zip(spans, shares, strict=True) for time in spread(span, share)]
+
+
 def clock(seconds: float) -> str:
     """A time as people write it: 1:05, or 1:02:03."""
     minutes, second = divmod(int(seconds), 60)

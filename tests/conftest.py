@@ -72,6 +72,7 @@ def case_record(id="c1", **fields):
 def own_environment(monkeypatch, tmp_path):
     monkeypatch.delenv("REELPROOF_DATABASE_URL", raising=False)
     monkeypatch.delenv("REELPROOF_WORKSPACE", raising=False)
+    monkeypatch.setenv("REELPROOF_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -6,7 +6,18 @@ import threading
 
 import typer
 
-from curation_app.cli import curating, evaluating, inspecting, label_studio, mining, releasing, reviews, status, users
+from curation_app.cli import (
+    curating,
+    evaluating,
+    inspecting,
+    label_studio,
+    mining,
+    releasing,
+    reviews,
+    status,
+    studying,
+    users,
+)
 from inference.errors import ReelproofError
 
 app = typer.Typer(
@@ -26,6 +37,8 @@ app.command("import")(releasing.import_)
 app.command()(releasing.export)
 app.command("eval")(evaluating.eval_)
 app.command()(evaluating.score)
+app.command()(studying.study)
+app.command()(studying.calibrate)
 app.add_typer(inspecting.app, name="inspect")
 
 

@@ -1,21 +1,21 @@
 """`eval` and `score`."""
 
-import time
-from contextlib import AbstractContextManager, nullcontext
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Dataset, Videos, WorkspaceFolder
-from curation_app.cli.output import note, print_json, print_table
+from curation_app.cli import eval_options as shared
+from curation_app.cli.gpus import on_each_gpu
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Videos, WorkspaceFolder
+from curation_app.cli.output import note, plural, print_json, print_table
 from inference.errors import ReelproofError
 from inference.models import defaults
 
 if TYPE_CHECKING:
     from inference.evaluation.metrics import Scores
-    from inference.models.chat import ChatModel
 
 
 class Method(StrEnum):
@@ -23,98 +23,96 @@ class Method(StrEnum):
     CLEAR = "clear"
 
 
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="train, validation, test or all. [default: test]")]
-Judge = Annotated[
-    str | None,
-    typer.Option(metavar="MODEL", help="Grade GLVC reasons with openai:MODEL, gemini:MODEL or a local model."),
-]
-JudgeUrl = Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server for the judge.")]
+class View(StrEnum):
+    VIDEO = "video"
+    QUESTION = "question"
+    SUBTITLES = "subtitles"
+    EVIDENCE = "evidence"
 
 
 def eval_(
-    dataset: Dataset,
+    dataset: shared.AnyDataset,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the predictions, scores and report.")],
     model: Annotated[
-        str, typer.Option(metavar="ID", help="A Hugging Face name or a folder.")
+        str, typer.Option(metavar="ID", help="A Hugging Face name, a folder, openai:MODEL or gemini:MODEL.")
     ] = defaults.VISION_LANGUAGE,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A server for an openai: model.")] = None,
+    dtype: shared.Dtype = None,
     method: Annotated[Method, typer.Option(help="How the model is run.")] = Method.BASELINE,
-    frames: Annotated[int, typer.Option(min=1, max=4096, metavar="N", help="Frames a video.")] = defaults.FRAMES,
-    alpha: Annotated[float | None, typer.Option(min=0, help="CLEAR's strength. [default: 0.15]")] = None,
-    tau: Annotated[float | None, typer.Option(min=0, max=2, help="CLEAR's threshold. [default: 0.15]")] = None,
-    subtitles: Annotated[bool, typer.Option("--subtitles", help="Give the model the subtitles too.")] = False,
-    split: Split = None,
-    judge: Judge = None,
-    judge_url: JudgeUrl = None,
+    frames: shared.Frames = defaults.FRAMES,
+    alpha: shared.Alpha = None,
+    tau: shared.Tau = None,
+    view: Annotated[
+        View, typer.Option(help="Show the video, or only the question, subtitles or evidence.")
+    ] = View.VIDEO,
+    subtitles: shared.WithSubtitles = False,
+    rotate: Annotated[bool, typer.Option("--rotate", help="Ask again with each option in each place.")] = False,
+    format_: shared.Format = None,
+    split: shared.Split = None,
+    shard: Annotated[str | None, typer.Option(metavar="K/N", help="Do only the Kth of N parts, from 1.")] = None,
+    gpus: Annotated[str | None, typer.Option(metavar="0,1", help="Run a shard on each of these GPUs.")] = None,
+    judge: shared.Judge = None,
+    judge_url: shared.JudgeUrl = None,
     videos: Videos = None,
+    allow_missing: shared.AllowMissing = False,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
     """Run a model on a dataset and score it. Videos are also sought in the workspace, if there is one."""
-    from curation_app.cli.progress import bars, time_left
-    from curation_app.dialogue import cues_for
-    from curation_app.library import file_for
-    from curation_app.workspace import Workspace
-    from inference.clear.steering import Steering
-    from inference.datasets import VideoFinder
-    from inference.evaluation.run import evaluate
-    from inference.subtitles.for_cases import SubtitleFinder
+    from inference.datasets import open_dataset
 
-    given = {name: value for name, value in {"alpha": alpha, "tau": tau}.items() if value is not None}
-    if given and method != Method.CLEAR:
-        raise ReelproofError(f"--{min(given)} is a setting of --method clear.")
-    clear = Steering(**given) if method == Method.CLEAR else None
-    opened = Workspace(workspace) if Workspace.exists(workspace) else None
-    finder = VideoFinder(dataset, videos, lambda case: file_for(opened, case) if opened else None)
-    lines = subtitles and SubtitleFinder(dataset, lambda case: cues_for(opened, case) if opened else None)
-    with _judging(judge, judge_url) as grader, bars() as progress:
-        bar, reports = progress.add_task("Answering", total=None, left=""), []
-
-        def report(done: int, total: int) -> None:
-            reports.append(time.monotonic())
-            left = (
-                time_left((total - done) * (reports[-1] - reports[0]) / (len(reports) - 1)) if len(reports) > 3 else ""
-            )
-            progress.update(bar, completed=done, total=total, left=left)
-
-        scores = evaluate(
-            dataset,
-            out,
-            model=model,
-            frames=frames,
-            clear=clear,
-            finder=finder,
-            split=split,
-            subtitles=lines,
-            judge=grader,
-            progress=report,
-        )
-    _print_scores(scores, as_json)
-    note(f"The report is {out / 'report.html'}")
+    if method != Method.CLEAR and (alpha, tau) != (None, None):
+        raise ReelproofError("--alpha and --tau are settings of --method clear.")
+    if shard and gpus:
+        raise ReelproofError("--gpus makes its own shards. For several machines, give each GPU a --shard instead.")
+    clear, part = shared.steering_of(alpha=alpha, tau=tau) if method == Method.CLEAR else None, _shard(shard)
+    opened, lines = open_dataset(dataset, format_, split), subtitles or view == View.SUBTITLES
+    settings = {"model": model, "url": url, "view": view.value, "rotate": rotate, "allow_missing": allow_missing}
+    with (
+        shared.judging(judge, judge_url) as grader,
+        shared.evaluating(opened, videos, workspace, lines, dtype, judge=grader, split=split, **settings) as evaluator,
+    ):
+        folder = evaluator.folder(out, frames, clear, part)
+        if gpus:
+            total = len(opened.cases)
+            on_each_gpu(gpus, lambda: evaluator.progress(total - evaluator.unanswered(folder), total))
+        else:
+            evaluator.fill([folder], part)
+        left = evaluator.unanswered(folder)
+        scores = None if left else evaluator.finish(folder)[0]
+    if scores:
+        _print_scores(scores, as_json)
+        note(f"The report is {out / 'report.html'}")
+        return
+    note(f"Shard {shard} is done. Other shards have {plural(left, 'case')} left; the last to end writes the report.")
+    if as_json:
+        print_json({"shard": shard, "left": left})
 
 
 def score(
-    dataset: Dataset,
+    dataset: shared.AnyDataset,
     predictions: Annotated[
         Path, typer.Argument(metavar="PREDICTIONS", help="A JSON Lines file, or a folder that eval wrote.")
     ],
-    split: Split = None,
-    judge: Judge = None,
-    judge_url: JudgeUrl = None,
+    format_: shared.Format = None,
+    split: shared.Split = None,
+    judge: shared.Judge = None,
+    judge_url: shared.JudgeUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions. It needs no videos."""
     from inference.evaluation.run import score_files
 
-    with _judging(judge, judge_url) as grader:
-        _print_scores(score_files(dataset, predictions, split=split, judge=grader), as_json)
+    with shared.judging(judge, judge_url) as grader:
+        _print_scores(score_files(dataset, predictions, format=format_, split=split, judge=grader), as_json)
 
 
-def _judging(judge: str | None, url: str | None) -> AbstractContextManager["ChatModel | None"]:
-    if judge is None:
-        return nullcontext()
-    from inference.models.connecting import connected
-
-    return connected(judge, url)
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:/|of)\s*(\d{1,9})\s*", text)):
+        raise ReelproofError(f"--shard takes K/N, as in 1/4, not {text!r}.")
+    return int(match[1]), int(match[2])
 
 
 def _print_scores(scores: "Scores", as_json: bool) -> None:

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from inference.cases import Case
 from inference.clear.chat import ClearChat, Trace
 from inference.clear.steering import Steering
-from inference.evaluation.baseline import predict
+from inference.errors import ReelproofError
+from inference.evaluation.answering import Answerer
+from inference.evaluation.showing import Shown, show
+from inference.json_lines import explain
 from inference.models import defaults
 from inference.models.chat import load_backbone
 from inference.prompts import ANSWER_START
@@ -32,15 +37,25 @@ class Clear:
 
     def __init__(self, model: str = defaults.VISION_LANGUAGE, steering: Steering | None = None) -> None:
         self._chat = ClearChat(load_backbone(model), steering)
+        self._last: tuple[object, Shown] | None = None
 
     def ask(
         self, video: str | Path, question: str, options: Sequence[str] | None = None, frames: int = defaults.FRAMES
     ) -> Answer:
         """A further question on the same video reuses the pass over its frames."""
-        case = Case(
-            id="asked", kind="qa", video=str(video), question=question, options=tuple(options) if options else None
-        )
-        [prediction] = predict(self._chat, Video(video), [case], frames)
+        if isinstance(options, str) or frames < 1:
+            raise ReelproofError("Give the options as a list, and at least one frame.")
+        try:
+            case = Case(
+                id="asked", kind="qa", video=str(video), question=question, options=tuple(options or ()) or None
+            )
+        except ValidationError as error:
+            raise ReelproofError(explain(error)) from None
+        opened = Video(video)
+        key, whole = (opened.path.resolve(), opened.path.stat().st_ctime_ns, frames), (0.0, opened.duration)
+        if not self._last or self._last[0] != key:
+            self._last = key, show(opened, whole, [whole], frames, self._chat.frame_size)
+        [prediction] = Answerer(self._chat).predictions(case, self._last[1], None, [self._chat.steering])
         reply = prediction.reply or ""
         assert prediction.clear
         return Answer(

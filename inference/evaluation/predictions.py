@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from inference.clear.steering import Steering
 
 ViewName = Literal["video", "question", "subtitles", "evidence"]
+MOST_FRAMES = 4096
 
 
 class Prediction(BaseModel):

@@ -38,6 +38,8 @@ class Format:
     voids: Callable[[Marked], bool] = lambda marked: False
     """Whether a right choice counts as wrong."""
     asks_clues: bool = False
+    cues_at_frames: bool = False
+    """Whether a model may be given only the subtitles that are on screen at its frames."""
 
     def missing_from(self, fields: Collection[str]) -> list[str]:
         return [need for need in self.needs if not any(name in fields for name in need.split(" or "))]

@@ -30,5 +30,6 @@ FORMAT = Format(
     title="LongVideoBench",
     files=("lvb_*.json", "*.parquet"),
     needs=("video_path or video_id", "question", "candidates or option0"),
+    cues_at_frames=True,
     read=read,
 )

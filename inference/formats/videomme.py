@@ -23,6 +23,7 @@ FORMAT = Format(
     title="Video-MME",
     files=("videomme/*.parquet", "*.parquet"),
     needs=("videoid or video_id", "question_id", "question", "options", "duration or task_type"),
+    cues_at_frames=True,
     read=read,
     video_folders=("data",),
 )
