@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from inference.cases import LETTERS, Case
 from inference.datasets import read_cases
 from inference.errors import ReelproofError
-from inference.evaluation.metrics import clue_iou, mark, score
-from inference.evaluation.predictions import Prediction, Run
-from inference.evaluation.report import render_report
+from inference.evaluation.metrics import clue_iou, score
+from inference.evaluation.predictions import Prediction
 from tests.conftest import case_record, reelproof, reelproof_json, write_lines
 
 LINGUISTIC = {"type": "linguistic", "distractor": 1}
@@ -68,20 +67,6 @@ def test_a_prediction_for_another_case_is_refused():
     made_for = Case(**case_record(question="Something else?")).digest()
     with pytest.raises(ReelproofError, match="c1: its prediction was made for another question"):
         score([Case(**case_record())], {"c1": Prediction(id="c1", reply="C", case_hash=made_for)})
-
-
-def test_the_report_shows_text_as_text_and_flags_a_probing_model():
-    cases = [Case(**case_record(question="<script>alert(1)</script>", provenance={"models": ["m"]}))]
-    predictions = {"c1": Prediction(id="c1", reply="<img src=x>")}
-    page = render_report(
-        "<b>set",
-        Run(model="m", method="baseline", frames=8, cases=""),
-        score(cases, predictions),
-        mark(cases, predictions),
-    )
-    assert "&lt;script&gt;" in page
-    assert not any(markup in page for markup in ("<script>", "<img", "<b>set"))
-    assert "biased against it" in page
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from inference.evaluation.metrics import Marked
 from inference.spans import Span
 
-_RESAMPLES = 4000
-_FEWEST_VIDEOS = 10
+RESAMPLES = 4000
+FEWEST_VIDEOS = 10
 _LEAST_P = 1e-12
 
 
@@ -53,7 +53,7 @@ def paired(first: Sequence[Marked], second: Sequence[Marked]) -> Paired:
 def difference(changes: Sequence[int], videos: Sequence[str]) -> Difference:
     """Each case's change is 1, 0 or -1. With under ten videos there are too few to resample, so cases are."""
     names, units = np.unique(videos, return_inverse=True)
-    by_video = len(names) >= _FEWEST_VIDEOS
+    by_video = len(names) >= FEWEST_VIDEOS
     if not by_video:
         units = np.arange(len(changes))
     net, sizes = np.bincount(units, changes).astype(np.int64), np.bincount(units)
@@ -82,7 +82,7 @@ def _interval(net: NDArray[np.int64], sizes: NDArray[np.intp]) -> Span:
         # Resampling identical results shows no doubt at all, so bound the share of units that could be otherwise.
         alike = 0.025 ** (1 / len(net))
         return float(alike * rates[0] - (1 - alike)), float(alike * rates[0] + (1 - alike))
-    draws = np.random.default_rng(0).multinomial(len(net), counts / len(net), _RESAMPLES)
+    draws = np.random.default_rng(0).multinomial(len(net), counts / len(net), RESAMPLES)
     low, high = np.quantile((draws @ kinds[0]) / (draws @ kinds[1]), [0.025, 0.975])
     return float(low), float(high)
 
