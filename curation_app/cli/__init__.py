@@ -7,6 +7,7 @@ import threading
 import typer
 
 from curation_app.cli import (
+    comparing,
     curating,
     evaluating,
     inspecting,
@@ -37,6 +38,7 @@ app.command("import")(releasing.import_)
 app.command()(releasing.export)
 app.command("eval")(evaluating.eval_)
 app.command()(evaluating.score)
+app.command()(comparing.compare)
 app.command()(studying.study)
 app.command()(studying.calibrate)
 app.add_typer(inspecting.app, name="inspect")

@@ -14,13 +14,13 @@ SUFFIXES: dict[TableFormat, str] = {"markdown": ".md", "csv": ".csv", "latex": "
 Heading = str | tuple[str, str]
 """A column's name, or its group and its name."""
 
-_FIGURE = re.compile(r"(?:[-+<\d.,%×()\s]|\bto\b)*")
+_FIGURE = re.compile(r"(?:[-–+<\d.,%×()\s]|\bto\b)*")
 _NUMBER = re.compile(r"-|[-+]?\d+(\.\d+)?(e[-+]?\d+)?%?")
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "–": r"\textendash{}"}
     | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "×": r"$\times$", "Δ": r"$\Delta$", "α": r"$\alpha$", "τ": r"$\tau$"}
 )
 
