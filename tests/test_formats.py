@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+import unicodedata
 
 import pyarrow
 import pyarrow.parquet
@@ -178,6 +179,7 @@ def test_spellings_and_mistakes(tmp_path):
         ("a.parquet", "PAR1 cut off", "cannot be read as Parquet"),
         ("a.json", '[{"video": "v.mp4"}, {"vid', "is not valid JSON"),
         ("a.json", "<!DOCTYPE html>", "is a web page"),
+        ("a.json", "// Mine\n[\n]", "is not valid JSON"),
         ("a.json", "[]", "has no records"),
         ("a.csv", "question,answer,Answer\nq,a,b\n", "two columns named answer"),
         ("a.zip", "PK", "unpack it"),
@@ -257,6 +259,8 @@ def test_made_up_ids_survive_a_subset_another_order_and_a_held_back_key(tmp_path
     first, second, again, other_task = ids({}, {"question": "Why?"}, {}, {"question_type": "ego"})
     assert len({first, second, again, other_task}) == 4
     assert ids({"question": "Why?"}, {"answer": None}) == [second, first]
+    retyped = unicodedata.normalize("NFD", QUESTION).replace(" ", "\xa0")
+    assert ids({"question": retyped, "question_type": "Count"}) == [first]
 
 
 def test_a_folder_with_two_splits_needs_one_named_and_held_back_keys_are_not_scored(tmp_path):

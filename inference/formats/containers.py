@@ -27,7 +27,8 @@ def records_in(path: Path) -> list[Record]:
         return _listed(path, _parquet(path), "row")
     text = read_text(path, LIMIT_MB)
     _refuse_pointer(path, text)
-    return _json(path, text) if text.lstrip().startswith(("[", "{")) else _csv(path, text)
+    as_json = text.lstrip().startswith(("[", "{")) or (text.strip() and path.suffix.lower() in {".json", ".jsonl"})
+    return _json(path, text) if as_json else _csv(path, text)
 
 
 def json_in(path: Path) -> Any:

@@ -1,5 +1,7 @@
 """MLVU: a JSON file for each task, two of them open-ended; or lmms-eval's one table."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,8 +25,16 @@ _FOLDERS = {
 _OPEN = {"subPlot", "sub_scene", "summary", "SSC", "VS"}
 
 
+def _plain(task: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", task).casefold())
+
+
+_SPELLINGS = {_plain(task): task for task in _FOLDERS}
+
+
 def read(record: Record) -> dict[str, Any]:
     task, video = record.text("question_type", "task_type"), record.video("video", "video_name")
+    task = _SPELLINGS.get(_plain(task), task)
     question, options = record.text("question"), record.texts("candidates")
     answer = record.optional("answer")
     if task in _OPEN and not options:

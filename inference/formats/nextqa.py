@@ -1,5 +1,6 @@
 """NExT-QA: a CSV file, and a map from each video's id to its folder."""
 
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +39,7 @@ def join(path: Path, records: Sequence[Record]) -> None:
 def read(record: Record) -> dict[str, Any]:
     name = f"{record.identifier(*VIDEO)}_{record.identifier('qid')}"
     options = [record.text(f"a{number}") for number in range(5)]
-    kind = (record.optional("type") or "").upper().replace("TP", "TN")
+    kind = unicodedata.normalize("NFKC", record.optional("type") or "").upper().replace("TP", "TN")
     return {
         "id": name,
         "video": record.video("video_file"),

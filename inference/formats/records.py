@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -29,7 +30,8 @@ def as_text(value: object) -> str:
         raise Unusable(f"{str(value)[:60]} is not text")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
 
 
 @dataclass
@@ -92,4 +94,4 @@ class Record:
 
 
 def tag(breakdown: str, group: str) -> str:
-    return f"{breakdown.replace('_', ' ')}: {' '.join(group.split())}"
+    return f"{breakdown.replace('_', ' ')}: {' '.join(unicodedata.normalize('NFKC', group).split()).rstrip('.')}"
