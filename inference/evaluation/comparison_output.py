@@ -110,7 +110,7 @@ def _tests(runs: Sequence[ComparedRun]) -> Table:
         [
             run.name,
             RATES[rate],
-            f"{100 * test.difference:+.1f} {_interval(test.interval)}",
+            f"{100 * test.difference:+z.1f} {_interval(test.interval)}",
             test.gained,
             test.lost,
             *map(_p, [test.p_value, test.corrected_p_value][: 1 + several]),
