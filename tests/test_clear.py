@@ -1,25 +1,20 @@
-"""CLEAR's fast path against the paper's four plain passes, on real weights in float32."""
+"""CLEAR's settings, and what its steerings share. The fast path is held to the oracle in test_backbones.py."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoProcessor
-from transformers.video_utils import VideoMetadata
 
 from inference.clear.chat import ClearChat
+from inference.clear.checks import sample_request
 from inference.clear.steering import Steering
-from inference.models.chat import Request
+from inference.models.chat import load_backbone
 from inference.models.local import LocalChat
-from inference.models.smolvlm import SmolVLM
 from inference.prompts import build_prompt, query_in
-from inference.video.reader import Video
-from pipelines.sample_film import story, write_film
+from tests.tiny_models import LAYERS, write_checkpoint
 
-MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-TIMES, DURATION = [5, 12, 18, 26, 32, 40], 44
 QUESTION, OPTIONS = "Which comes last?", ["A star", "A heart", "A house"]
 
 
@@ -45,91 +40,85 @@ def test_the_query_is_the_question_and_its_options_even_if_the_subtitles_repeat_
 
 
 @pytest.fixture(scope="module")
-def backbone():
-    return SmolVLM(MODEL, "float32")
+def backbone(tmp_path_factory):
+    return load_backbone(write_checkpoint(tmp_path_factory.mktemp("model"), "qwen3_vl"), "float32")
 
 
 @pytest.fixture(scope="module")
-def film(tmp_path_factory):
-    write_film(path := tmp_path_factory.mktemp("story") / "story.mp4", story()[:5])
-    return path
+def asked():
+    return sample_request(16, (80, 48))
 
 
-@pytest.fixture(scope="module")
-def asked(film):
-    frames = [replace(frame, image=frame.image.resize((512, 512))) for frame in Video(film).frames_at(TIMES)]
-    prompt = build_prompt(QUESTION, OPTIONS)
-    return Request(prompt, frames, DURATION, "Answer:", query=query_in(prompt, QUESTION, OPTIONS))
+@contextmanager
+def runs_of(module):
+    """The number of tokens in each run of a layer."""
+    lengths = []
+    with module.register_forward_hook(lambda _, __, output: lengths.append(output.shape[-2])):
+        yield lengths
 
 
-@torch.inference_mode()
-def oracle(request, alpha, tau, layers):
-    """The model's own processor and forward pass, whole attention matrices, and no cache."""
-    model, processor = SmolVLM(MODEL, "float32").model, AutoProcessor.from_pretrained(MODEL)
-    model.model.text_model.config._attn_implementation = "eager"
-
-    def inputs(frames):
-        text = f"<|im_start|>User: {'<video>' * bool(frames)}{request.text}<end_of_utterance>\nAssistant: Answer:"
-        if not frames:
-            return processor.tokenizer(text, return_tensors="pt")
-        times = VideoMetadata(
-            total_num_frames=DURATION, fps=1, duration=DURATION, frames_indices=[each.time for each in frames]
-        )
-        videos = {"videos": [[each.image for each in frames]], "video_metadata": [times]}
-        return processor(text=text, **videos, do_sample_frames=False, do_resize=False, return_tensors="pt")
-
-    def run(given, added=None):
-        states, attention, blocks = {}, [], model.model.text_model.layers
-
-        def after(layer, output):
-            states[layer] = output[0, -1].clone()
-            output[0, -1] += added[layer] if added else 0
-
-        hooks = [blocks[at].register_forward_hook(lambda _, __, output, at=at: after(at, output)) for at in layers]
-        hooks += [
-            blocks[at].self_attn.register_forward_hook(lambda _, __, output: attention.append(output[1][0]))
-            for at in layers
-        ]
-        logits = model(**given, use_cache=False).logits[0, -1]
-        for hook in hooks:
-            hook.remove()
-        return logits, states, torch.stack(attention).mean(dim=(0, 1))
-
-    whole = inputs(request.frames)
-    ids = whole["input_ids"][0].tolist()
-    _, full, attention = run(whole)
-    query = processor.tokenizer.encode(" " + request.text[request.query.start : request.query.stop])
-    first = next(at for at in range(len(ids)) if ids[at : at + len(query)] == query)
-    visual = torch.tensor([at for at, token in enumerate(ids) if token == model.config.image_token_id]).reshape(3, -1)
-    clip = int(torch.stack([attention[first : first + len(query), tokens].mean() for tokens in visual]).argmax())
-    probes = [run(inputs(frames))[1] for frames in ([], request.frames[2 * clip : 2 * clip + 2])]
-    far = [[1 - float(torch.cosine_similarity(full[at], probe[at], dim=0)) for at in layers] for probe in probes]
-    added = {
-        at: sum(alpha * (each[n] > tau) * (full[at] - probe[at]) for probe, each in zip(probes, far, strict=True))
-        for n, at in enumerate(layers)
-    }
-    return run(whole, added)[0], clip, far
+STRONG = Steering(alpha=2, tau=0)
+STUDY = [
+    Steering(alpha=0),
+    STRONG,
+    Steering(alpha=2, tau=0, probes=("question",)),
+    Steering(alpha=2, tau=0, probes=("salient",)),
+    Steering(alpha=2, tau=0, probes=()),
+    Steering(alpha=2, tau=0, block=(0, 0.3)),
+    Steering(alpha=2, tau=0, block=(0.4, 0.7)),
+]
 
 
-@pytest.mark.weights
-def test_the_fast_path_equals_four_plain_passes_with_some_gates_firing(backbone, asked):
-    plain, unsteered = (chat := ClearChat(backbone)).prefill(asked, Steering(alpha=0))
-    tau = float(torch.tensor(list(unsteered.distances.values())).quantile(0.5))
-    state, trace = chat.prefill(asked, Steering(alpha=0.5, tau=tau))
-    logits, clip, distances = oracle(asked, 0.5, tau, trace.layers)
-    assert {fired for probe in trace.gates.values() for fired in probe} == {True, False}
-    assert trace.salient == [[(0, 15), (15, 29), (29, 44)][clip]]
-    assert torch.allclose(torch.tensor(list(trace.distances.values())), torch.tensor(distances), atol=2e-4)
-    assert (state.logits[0] - logits).abs().max() < 0.01 < 0.2 < (plain.logits[0] - logits).abs().max()
+def test_steerings_together_reply_as_each_does_alone(backbone, asked):
+    together = ClearChat(backbone).replies_under(asked, STUDY, 5)
+    assert together == [ClearChat(backbone, steering).reply([asked], 5)[0] for steering in STUDY]
+    assert together[0].text == together[4].text == LocalChat(backbone).reply([asked], 5)[0].text
+    assert len({reply.text for reply in together}) > 3
+    assert [list(reply.trace["gates"]) for reply in together[2:5]] == [["question"], ["salient"], []]
+    assert [reply.trace["changed"] for reply in together[:2]] == [False, True]
 
 
-@pytest.mark.weights
-def test_alpha_zero_is_the_baseline_and_a_reply_can_be_continued(backbone, asked):
-    open_ended = replace(asked, text="Describe the video.", frames=asked.frames[:2], query=None)
-    [baseline], [unsteered] = (
-        chat.reply([open_ended], 10) for chat in (LocalChat(backbone), ClearChat(backbone, Steering(alpha=0, tau=0)))
-    )
-    assert (unsteered.text, unsteered.trace["changed"]) == (baseline.text, False)
-    chat = ClearChat(backbone, Steering(alpha=0.5, tau=0))
-    [begun], [whole] = (chat.reply([open_ended], tokens) for tokens in (3, 10))
-    assert chat.reply([replace(open_ended, reply_start=begun.text)], 7)[0].text == whole.text
+def test_steerings_share_their_passes_and_so_does_a_reply_that_is_continued(backbone, asked):
+    chat = ClearChat(backbone)
+    with runs_of(backbone.decoder.layers[0]) as lengths:
+        replies = chat.replies_under(asked, STUDY, 1)
+    views = {str(reply.trace["salient"]) for reply in replies if "salient" in reply.trace["gates"]}
+    assert len(views) > 1
+    assert sum(length > 1 for length in lengths) == len(["video", "its question", "question alone", *views])
+    assert lengths.count(1) == 5
+    with runs_of(backbone.decoder.layers[0]) as lengths:
+        chat.replies_under(replace(asked, reply_start="Answer: A B"), [STUDY[5]], 1)
+    assert lengths == [1, 2]
+
+
+def test_a_continued_reply_goes_on_from_the_steered_cache(backbone, asked):
+    chat, given = ClearChat(backbone), backbone.vocabulary.plain(" A B")
+    state, _ = chat.prefill(asked, STRONG)
+    for token in given:
+        state = backbone.step(state, [token])
+    begun = replace(asked, reply_start="Answer: A B")
+    steered, unsteered = (chat.prefill(begun, steering)[0].logits for steering in (STRONG, Steering(alpha=0)))
+    assert (steered - state.logits).abs().max() < 1e-4 < 1e-3 < (steered - unsteered).abs().max()
+
+
+def test_a_probe_stops_at_the_last_steered_layer_and_one_not_asked_for_is_not_run(backbone, asked):
+    with runs_of(backbone.decoder.layers[0]) as first, runs_of(backbone.decoder.layers[LAYERS - 1]) as last:
+        ClearChat(backbone, Steering(alpha=0, probes=("question",), block=(0, 0.5))).reply([asked], 1)
+    assert (len(first), len(last)) == (3, 2)
+
+
+def test_another_question_does_not_run_the_video_again(backbone, asked):
+    chat, other = ClearChat(backbone, STRONG), replace(asked, text="Describe the video.", query=None)
+    with runs_of(backbone.decoder.layers[0]) as lengths:
+        replies = chat.reply([asked, other], 3)
+    assert lengths.count(max(lengths)) == 1
+    assert replies[1:] == ClearChat(backbone, STRONG).reply([other], 3)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 7, 17, 40])
+def test_salient_clips_end_between_pairs_of_frames(backbone, frames):
+    request = sample_request(frames, (32, 32))
+    [reply] = ClearChat(backbone).reply([request], 1)
+    edges = [edge / request.duration * frames for span in reply.trace["salient"] for edge in span]
+    assert len(edges) == 2 * Steering.salient(len(Steering.clips(frames)))
+    assert all(edge == pytest.approx(frames) or edge == pytest.approx(2 * round(edge / 2)) for edge in edges)

@@ -9,6 +9,7 @@ import typer
 from curation_app.cli import (
     comparing,
     curating,
+    doctor,
     evaluating,
     inspecting,
     label_studio,
@@ -41,6 +42,7 @@ app.command()(evaluating.score)
 app.command()(comparing.compare)
 app.command()(studying.study)
 app.command()(studying.calibrate)
+app.command()(doctor.doctor)
 app.add_typer(inspecting.app, name="inspect")
 
 

@@ -11,7 +11,7 @@ from inference.clear.passes import Passes
 from inference.clear.steering import Steering
 from inference.models.backbone import Backbone, State
 from inference.models.chat import Reply, Request
-from inference.models.local import LocalChat
+from inference.models.local import LocalChat, Prompt
 from inference.prompts import ANSWER_START
 from inference.spans import Span
 
@@ -33,7 +33,7 @@ class ClearChat(LocalChat):
     def __init__(self, backbone: Backbone, steering: Steering | None = None, cache: MediaCache | None = None) -> None:
         super().__init__(backbone, cache)
         self.steering = steering or Steering()
-        self._last: Passes | None = None
+        self._last: tuple[object, Passes] | None = None
         taps.make_tappable(backbone.decoder)
 
     def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
@@ -49,7 +49,7 @@ class ClearChat(LocalChat):
         [text] = self._generate(state, max_tokens)
         return Reply((request.reply_start + text).strip(), trace=asdict(trace))
 
-    def _prefilled(self, requests: Sequence[Request]) -> Iterator[State]:
+    def prefilled(self, requests: Sequence[Request]) -> Iterator[State]:
         return (self.prefill(request, self.steering)[0] for request in requests)
 
     @torch.inference_mode()
@@ -59,22 +59,22 @@ class ClearChat(LocalChat):
         if not request.frames:
             raise ValueError("CLEAR needs frames")
         opening = ANSWER_START if request.reply_start.startswith(ANSWER_START) else request.reply_start
-        passes = self._passes(replace(request, reply_start=opening), [steering, *among])
+        passes = self.passes(replace(request, reply_start=opening), [steering, *among])
         state, trace = self._steered(passes, steering)
-        if given := self.backbone.tokens(request.reply_start.removeprefix(opening)):
+        if given := self.backbone.vocabulary.plain(request.reply_start.removeprefix(opening)):
             return self.backbone.prefill([self.backbone.embed(given)], after=state), trace
         return state, trace
 
-    def _passes(self, request: Request, steerings: Sequence[Steering]) -> Passes:
+    @torch.inference_mode()
+    def passes(self, request: Request, steerings: Sequence[Steering]) -> Passes:
+        """The last request's are kept."""
         layers = {layer for steering in steerings for layer in steering.layers(len(self.backbone.decoder.layers))}
-        if not (
-            self._last
-            and (self._last.request.digest, self._last.request.query) == (request.digest, request.query)
-            and layers <= set(self._last.layers)
-        ):
-            self._last = None  # Frees its cache before the next is built.
-            self._last = Passes(self.backbone, request, sorted(layers), self._inputs, self._after_prefix)
-        return self._last
+        key = request.digest, request.query
+        if not (self._last and self._last[0] == key and layers <= set(self._last[1].layers)):
+            self._last = None  # Lets go of another video's cache before this one's is built.
+            prompt = self._prompt(request)
+            self._last = key, Passes(self.backbone, prompt, self._after_prefix(prompt.inputs.prefix), sorted(layers))
+        return self._last[1]
 
     def _steered(self, passes: Passes, steering: Steering) -> tuple[State, Trace]:
         layers = steering.layers(len(self.backbone.decoder.layers))
@@ -82,20 +82,21 @@ class ClearChat(LocalChat):
         probes = {name: passes.probe(salient if name == "salient" else [], layers) for name in steering.probes}
         state = passes.steered(layers, equations.corrections(full, [*probes.values()], steering.alpha, steering.tau))
         return state, Trace(
-            salient=[_span_of(clip, passes.request) for clip in salient],
+            salient=[_span_of(clip, passes.prompt) for clip in salient],
             layers=list(layers),
             distances={
                 name: [round(each, 4) for each in equations.distances(full, probe).tolist()]
                 for name, probe in probes.items()
             },
             gates={name: equations.gates(full, probe, steering.tau).tolist() for name, probe in probes.items()},
-            changed=bool(state.logits.argmax() != passes.unsteered.logits.argmax()),
+            changed=bool(state.logits.argmax() != passes.logits.argmax()),
         )
 
 
-def _span_of(clip: range, request: Request) -> Span:
+def _span_of(clip: range, prompt: Prompt) -> Span:
     """From halfway to the frame before a clip to halfway to the frame after it."""
-    times = [frame.time for frame in request.frames]
-    start = (times[clip.start - 1] + times[clip.start]) / 2 if clip.start else 0.0
-    end = (times[clip.stop - 1] + times[clip.stop]) / 2 if clip.stop < len(times) else request.duration or times[-1]
-    return round(start, 3), round(end, 3)
+    times = [patch.times for patch in prompt.patches]
+    start = (times[clip.start - 1][-1] + times[clip.start][0]) / 2 if clip.start else 0.0
+    if clip.stop < len(times):
+        return round(start, 3), round((times[clip.stop - 1][-1] + times[clip.stop][0]) / 2, 3)
+    return round(start, 3), round(prompt.request.duration or times[-1][-1], 3)

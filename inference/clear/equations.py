@@ -11,10 +11,10 @@ def top_clips(scores: Tensor, count: int) -> list[int]:
     return sorted(scores.argsort(descending=True, stable=True)[:count].tolist())
 
 
-def clip_scores(attention: Tensor, clips: Sequence[Sequence[int]]) -> Tensor:
-    """Equation 3. `attention` is each token's mean attention from the query's tokens, and a clip is its visual
-    tokens."""
-    return torch.stack([attention[list(tokens)].mean() for tokens in clips])
+def clip_scores(attention: Tensor, clips: Sequence[Tensor]) -> Tensor:
+    """Equation 3. `attention` is each token's mean attention from the query's tokens, and a clip is the places of its
+    visual tokens."""
+    return torch.stack([attention[tokens].mean() for tokens in clips])
 
 
 def residuals(full: Tensor, probe: Tensor) -> Tensor:

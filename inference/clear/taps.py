@@ -1,7 +1,7 @@
 """Reading and changing what a decoder computes for one sequence, without touching its code."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-_TAPPED = "reelproof_sdpa"
+_TAPPED, _ROWS_AT_ONCE = "reelproof_sdpa", 32
 _listener: ContextVar[Callable[[int, Tensor, Tensor, float], None] | None] = ContextVar("listener", default=None)
 
 
@@ -37,11 +37,7 @@ def attention_rows(layers: Sequence[int], rows: range) -> Iterator[list[Tensor]]
 
     def listen(layer: int, query: Tensor, key: Tensor, scaling: float) -> None:
         if layer in layers:
-            grouped = query[0, :, rows.start : rows.stop].unflatten(0, (key.shape[1], -1))
-            scores = grouped.float() @ key[0, :, None].float().mT * scaling
-            places = torch.arange(key.shape[2], device=key.device)
-            own = places[key.shape[2] - query.shape[2] :][rows.start : rows.stop]
-            found.append(scores.masked_fill(places > own[:, None], -torch.inf).softmax(dim=-1).mean(dim=(0, 1, 2)))
+            found.append(_mean_attention(query[0], key[0].float(), scaling, rows))
 
     token = _listener.set(listen)
     try:
@@ -50,11 +46,35 @@ def attention_rows(layers: Sequence[int], rows: range) -> Iterator[list[Tensor]]
         _listener.reset(token)
 
 
+def _mean_attention(query: Tensor, key: Tensor, scaling: float, rows: range) -> Tensor:
+    """Queries and keys are by head, token and channel. Several query heads may share a key head."""
+    places = torch.arange(key.shape[1], device=key.device)
+    total = torch.zeros_like(places, dtype=torch.float32)
+    for start in range(rows.start, rows.stop, _ROWS_AT_ONCE):
+        part = slice(start, min(start + _ROWS_AT_ONCE, rows.stop))
+        own = places[-query.shape[1] :][part]
+        scores = (query[:, part].float() * scaling).reshape(len(key), -1, key.shape[2]) @ key.mT
+        scores = scores.view(len(query), len(own), -1).masked_fill_(places > own[:, None], -torch.inf)
+        total += scores.softmax(dim=-1).sum(dim=(0, 1))
+    return total / (len(query) * len(rows))
+
+
+class _Enough(Exception):
+    """Ends a pass once the last layer that is read has run."""
+
+
 @contextmanager
-def decision_states(decoder: Any, layers: Sequence[int]) -> Iterator[list[Tensor]]:
-    """Equation 4: each layer's output at the last token, before the final norm."""
+def decision_states(decoder: Any, layers: Sequence[int], *, then_stop: bool = False) -> Iterator[list[Tensor]]:
+    """Equation 4: each layer's output at the last token, before the final norm. With `then_stop`, the later layers and
+    the logits are not computed."""
     found: list[Tensor] = []
-    with _after_layers(decoder, layers, lambda _, output: found.append(output[0, -1].float().clone())):
+
+    def keep(at: int, output: Tensor) -> None:
+        found.append(output[0, -1].float().clone())
+        if then_stop and len(found) == len(layers):
+            raise _Enough
+
+    with _after_layers(decoder, layers, keep), suppress(_Enough):
         yield found
 
 

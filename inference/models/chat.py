@@ -101,26 +101,41 @@ def provider_of(name: str) -> str:
     return prefix if prefix in {"openai", "gemini"} and ":" in name else "local"
 
 
-def load_backbone(name: str, dtype: str | None = None) -> "Backbone":
-    """A local model whose hidden states a method can read and change."""
-    from inference.models.smolvlm import SmolVLM
-
+def backbone_type(name: str) -> type["Backbone"]:
+    """Reads the model's configuration, and no weights."""
     if provider_of(name) != "local":
         raise ModelError(f"{name} is hosted, so its hidden states cannot be steered. Name a local model.")
-    return SmolVLM(name.removeprefix("local:"), dtype)
+    from inference.models.backbones import FAMILIES
+
+    name = name.removeprefix("local:")
+    if (kind := _config(name).model_type) not in FAMILIES:
+        raise ModelError(
+            f"{name} is a {kind} model, which is not a backbone. Name a model of one of these types: "
+            f"{', '.join(FAMILIES)}. docs/backbones.md lists checkpoints."
+        )
+    return FAMILIES[kind]
+
+
+def load_backbone(name: str, dtype: str | None = None) -> "Backbone":
+    """A local model whose hidden states a method can read and change. Without a `dtype` it has the hardware's."""
+    return backbone_type(name)(name.removeprefix("local:"), dtype)
 
 
 def load_chat_model(name: str, dtype: str | None = None, cache: MediaCache | None = None) -> ChatModel:
-    """A local model by its Hugging Face name or its folder."""
-    from transformers import AutoConfig
-
+    """A local model by its Hugging Face name or its folder. A backbone keeps its vision features in `cache`."""
+    from inference.models.backbones import FAMILIES
     from inference.models.generic import GenericChat
-    from inference.models.loading import pretrained
     from inference.models.local import LocalChat
-    from inference.models.smolvlm import SmolVLM
 
     name = name.removeprefix("local:")
-    config = pretrained(AutoConfig, name)
-    if config.model_type != "smolvlm":
+    if (config := _config(name)).model_type not in FAMILIES:
         return GenericChat(name, config, dtype)
-    return LocalChat(SmolVLM(name, dtype), cache)
+    return LocalChat(FAMILIES[config.model_type](name, dtype), cache)
+
+
+def _config(name: str) -> Any:
+    from transformers import AutoConfig
+
+    from inference.models.loading import pretrained
+
+    return pretrained(AutoConfig, name)

@@ -9,7 +9,7 @@ import transformers
 
 from inference.errors import ModelError
 from inference.models.chat import Reply, Request
-from inference.models.loading import pretrained, weights
+from inference.models.loading import chat_processor, weights
 
 
 def sees(config: Any) -> bool:
@@ -30,9 +30,8 @@ class GenericChat:
             raise ModelError(
                 f"{name} is a {config.model_type} model, which cannot chat. Name an instruction-tuned model."
             )
-        self._processor = pretrained(transformers.AutoProcessor if sees(config) else transformers.AutoTokenizer, name)
-        if not self._processor.chat_template:
-            raise ModelError(f"{name} has no chat template. Name an instruction-tuned model.")
+        loader = transformers.AutoProcessor if sees(config) else transformers.AutoTokenizer
+        self._processor = chat_processor(loader, name)
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
         self._model = weights(family[type(config)], name, dtype)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", 2**20)
