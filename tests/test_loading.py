@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 import torch
+from PIL import Image
 
 from inference.cache import MediaCache, cache_folder
 from inference.clear.checks import sample_request
@@ -129,3 +130,20 @@ def test_a_cached_reply_needs_no_model(folder):
     other = replace(VIDEO.frames[1], time=VIDEO.frames[0].time)
     CachedChat("model", lambda _: chat, cache).reply([Request("What is it?", [other])], 3)
     assert len(cache) == 2
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("qwen2_5_vl", {"patch_size": 7, "min_pixels": 3136, "max_pixels": 12845056}),
+        ("qwen3_vl", {"patch_size": 8, "size": {"shortest_edge": 4096, "longest_edge": 25165824}}),
+    ],
+)
+def test_the_qwens_keep_to_the_pixel_budget_under_their_published_settings(tmp_path, family, settings):
+    folder = Path(write_checkpoint(tmp_path / "model", family))
+    (folder / "processor_config.json").unlink()
+    for name in ("preprocessor_config.json", "video_preprocessor_config.json"):
+        (folder / name).write_text(json.dumps(settings | {"temporal_patch_size": 2, "merge_size": 2}))
+    backbone = load_backbone(str(folder), "float32")
+    rows, columns = backbone.encode([Image.new("RGB", (1280, 720))] * 2, still=False).shape[1:3]
+    assert (rows, columns) == (14, 26)

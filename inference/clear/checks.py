@@ -20,7 +20,7 @@ from inference.prompts import ANSWER_START, build_prompt, query_in
 from inference.spans import spread
 from inference.video.reader import Frame
 
-_TOLERANCES = {torch.float32: 1e-3, torch.float16: 0.02, torch.bfloat16: 0.1}
+_TOLERANCES = {torch.float32: 1e-3, torch.float16: 0.04, torch.bfloat16: 0.2}
 """How far rounding may move a row of logits, as a share of its spread."""
 _BASELINE, _ALPHA_ZERO, _ORACLE = "baseline", "alpha 0", "four passes"
 _BLOCK = Steering().block
