@@ -30,11 +30,6 @@ class Dataset:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def asks_clues(self) -> bool:
-        """Whether every reply should say when the video shows its answer."""
-        return self.format is not None and format_named(self.format).asks_clues
-
 
 def open_dataset(path: str | Path, format: str | None = None, split: str | None = None) -> Dataset:
     """What a model is run on, and predictions are scored against."""

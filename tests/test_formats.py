@@ -119,7 +119,7 @@ def test_a_published_record_becomes_its_case_from_the_file_or_the_folder(tmp_pat
     dataset = open_dataset(published(tmp_path, name), name)
     expected = {"kind": "qa", "question": QUESTION, "options": OPTIONS, "answer": 2} | expected
     assert {field: dataset.cases[0].record().get(field) for field in expected} == expected
-    assert (dataset.problems, dataset.notes, dataset.asks_clues) == ([], [], name == "nextgqa")
+    assert (dataset.problems, dataset.notes) == ([], [])
     assert open_dataset(tmp_path, name).cases == dataset.cases
 
 

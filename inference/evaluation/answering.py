@@ -8,6 +8,7 @@ from inference.clear.steering import Steering
 from inference.errors import TooLong
 from inference.evaluation.predictions import Prediction
 from inference.evaluation.showing import Shown
+from inference.formats.format import Format
 from inference.models.chat import ChatModel, Reply, Request, provider_of
 from inference.prompts import ANSWER_START, build_prompt, query_in, rotated
 from inference.replies import stated_reason, time_clues
@@ -15,7 +16,7 @@ from inference.spans import spread
 from inference.subtitles.cues import Cue, timed_lines
 
 _CHOICE_TOKENS, _OPEN_TOKENS, _CLUE_TOKENS = 4, 48, 160
-_HOSTED_TOKENS = 512
+_DETAIL_TOKENS, _HOSTED_TOKENS = 320, 1024
 _LINE_TOKENS, _FEWER_CUES, _PLACES = 60, 0.7, 32
 
 
@@ -25,15 +26,14 @@ class Answerer:
 
     model: ChatModel
     rotate: bool = False
-    clues: bool = False
-    """Whether to ask for time clues whatever the kind of case."""
-    cues_at_frames: bool = False
+    benchmark: Format | None = None
+    """A public benchmark has its own rules on what is shown and asked."""
 
     def predictions(
         self, case: Case, shown: Shown, cues: Sequence[Cue] | None, steerings: Sequence[Steering | None]
     ) -> list[Prediction]:
         """One for each steering. Where the subtitles do not fit in the context, those nearest the frames are kept."""
-        if cues and shown.times and self.cues_at_frames:
+        if cues and shown.times and self.benchmark and self.benchmark.cues_at_frames:
             cues = [cue for cue in cues if any(cue.start <= time <= cue.end for time in shown.times)]
         times = shown.times or spread(shown.window, _PLACES)
         kept = sorted(cues or (), key=lambda cue: min(abs(time - sum(cue.span) / 2) for time in times))
@@ -53,14 +53,20 @@ class Answerer:
     def _answers(
         self, case: Case, by: int, shown: Shown, lines: str, steerings: Sequence[Steering | None]
     ) -> list[Reply]:
-        options, clues = case.options and rotated(case.options, by), self.clues or case.kind == "glvc"
-        prompt = build_prompt(case.question, options, subtitles=lines, clues=clues)
+        options, detail = (
+            case.options and rotated(case.options, by),
+            bool(self.benchmark and self.benchmark.asks_detail),
+        )
+        clues = case.kind == "glvc" or bool(self.benchmark and self.benchmark.asks_clues)
+        prompt = build_prompt(case.question, options, subtitles=lines, clues=clues, detail=detail)
         duration = shown.window[1] - shown.window[0]
         request = Request(prompt, shown.frames, duration, ANSWER_START, query=query_in(prompt, case.question, options))
         if provider_of(self.model.name) != "local":
             return self._replies(request, steerings, _HOSTED_TOKENS)
         if not clues or by:
-            return self._replies(request, steerings, _CHOICE_TOKENS if options else _OPEN_TOKENS)
+            return self._replies(
+                request, steerings, _CHOICE_TOKENS if options else _DETAIL_TOKENS if detail else _OPEN_TOKENS
+            )
         return [
             reply if reply.failure else replace(reply, text=self._completed(request, steering, reply.text))
             for steering, reply in zip(steerings, self._replies(request, steerings, _CLUE_TOKENS), strict=True)

@@ -146,8 +146,7 @@ class Evaluator:
             model = stack.enter_context(connected(self.model, self.url))
         if folders[0].run.frames and not model.frame_size:
             raise ModelError(f"{self.model} takes no pictures. Use it with --view question or --view subtitles.")
-        at_frames = bool(self.dataset.format and format_named(self.dataset.format).cues_at_frames)
-        return Answerer(model, self.rotate, self.dataset.asks_clues, at_frames)
+        return Answerer(model, self.rotate, format_named(self.dataset.format) if self.dataset.format else None)
 
     def _answered(
         self, answerer: Answerer, sittings: Sequence[Sitting], frames: int, folders: Sequence[RunFolder]

@@ -9,13 +9,13 @@ from inference.spans import Span
 Cause = Literal[
     "evidence_missed", "evidence_partly_seen", "followed_shortcut", "misread_evidence", "no_answer", "unknown"
 ]
-_LEAST_SECONDS = 2.0
+_LEAST_SECONDS, _ROUNDING = 2.0, 1e-6
 
 
 def is_seen(span: Span, frame_times: Sequence[float]) -> bool:
     """A moment has no length, so a span counts as at least two seconds long."""
     middle, half = sum(span) / 2, max(span[1] - span[0], _LEAST_SECONDS) / 2
-    return any(round(abs(time - middle), 6) <= round(half, 6) for time in frame_times)
+    return any(abs(time - middle) <= half + _ROUNDING for time in frame_times)
 
 
 def cause_of(case: Case, choice: int | None, frame_times: Sequence[float] | None) -> Cause:

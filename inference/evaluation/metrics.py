@@ -20,7 +20,7 @@ from inference.spans import Span, merge
 
 TOLERANCES = (5, 10, 15)
 _RESAMPLES = 2000
-_FEWEST_VIDEOS = 10
+FEWEST_VIDEOS = 10
 
 
 @dataclass(frozen=True)
@@ -247,7 +247,7 @@ def _clues(marked: Marked) -> tuple[list[Span], Sequence[Span]]:
 
 
 def _rates(marked: Sequence[Marked]) -> Rates:
-    by_video = len({each.case.video for each in marked}) >= _FEWEST_VIDEOS
+    by_video = len({each.case.video for each in marked}) >= FEWEST_VIDEOS
     smme = [each for each in marked if each.case.kind == "smme"]
 
     def rate(group: Sequence[Marked], hits: list[bool]) -> tuple[float | None, Span | None]:

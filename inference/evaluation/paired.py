@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from inference.evaluation.metrics import Marked
+from inference.evaluation.metrics import FEWEST_VIDEOS, Marked
 from inference.spans import Span
 
 RESAMPLES = 4000
-FEWEST_VIDEOS = 10
 _LEAST_P = 1e-12
 
 

@@ -6,8 +6,8 @@ from statistics import fmean
 import numpy as np
 from pydantic import BaseModel
 
-from inference.evaluation.metrics import Marked, Rates, Scores
-from inference.evaluation.paired import FEWEST_VIDEOS, RESAMPLES
+from inference.evaluation.metrics import FEWEST_VIDEOS, Marked, Rates, Scores
+from inference.evaluation.paired import RESAMPLES
 from inference.spans import Span
 
 RATES = {"accuracy": "Accuracy", "shortcut_error": "ShortErr"}

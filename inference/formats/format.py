@@ -38,6 +38,8 @@ class Format:
     voids: Callable[[Marked], bool] = lambda marked: False
     """Whether a right choice counts as wrong."""
     asks_clues: bool = False
+    asks_detail: bool = False
+    """Whether its open-ended questions want a paragraph."""
     cues_at_frames: bool = False
     """Whether a model may be given only the subtitles that are on screen at its frames."""
 

@@ -68,6 +68,7 @@ FORMAT = Format(
     tasks=7,
     needs=("video or video_name", "question", "question_type or task_type"),
     lacks=("options",),
+    asks_detail=True,
     read=read,
     video_folders=("MLVU/video",),
     rule="M-Avg is the unweighted mean of the multiple-choice tasks' accuracies.",

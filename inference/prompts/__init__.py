@@ -37,8 +37,10 @@ def lettered(options: Sequence[str]) -> str:
     return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
 
 
-def build_prompt(question: str, options: Sequence[str] | None, *, subtitles: str = "", clues: bool = False) -> str:
-    name = "clues" if clues else "multiple_choice" if options else "open_ended"
+def build_prompt(
+    question: str, options: Sequence[str] | None, *, subtitles: str = "", clues: bool = False, detail: bool = False
+) -> str:
+    name = "clues" if clues else "multiple_choice" if options else "in_detail" if detail else "open_ended"
     prompt = fill(template(__name__, name), question=question, options=lettered(options or ()))
     return fill(template(__name__, "subtitles"), subtitles=subtitles, prompt=prompt) if subtitles else prompt
 
