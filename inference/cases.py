@@ -1,10 +1,14 @@
 """The case record: one question about one video, with its key and evidence."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
+from inference.json_lines import explain
 from inference.spans import Span
 
 LETTERS = "ABCDEFGH"
@@ -132,3 +136,13 @@ class Case(BaseModel):
     def digest(self) -> str:
         """A hash of what a model is asked. It leaves out the key, so held-back answers can be scored later."""
         return fingerprint(self.id, self.question, self.options, self.window)
+
+
+def question_on(video: str | Path, question: str, options: Sequence[str] | None, kind: Kind = "qa") -> Case:
+    """A case for one question that a program asks."""
+    try:
+        return Case.model_validate(
+            {"id": "asked", "kind": kind, "video": str(video), "question": question, "options": options or None}
+        )
+    except ValidationError as error:
+        raise ReelproofError(explain(error)) from None

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from inference.errors import ReelproofError
+
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
@@ -28,6 +30,20 @@ def whole(path: Path) -> Iterator[Path]:
         part.replace(path)
     finally:
         _remove(part)
+
+
+@contextmanager
+def held(folder: Path, refusal: str) -> Iterator[None]:
+    """One writer at a time. `refusal` has a place for the folder."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".writing").acquire(blocking=False)
+    except Timeout:
+        raise ReelproofError(refusal.format(folder)) from None
+    with lock:
+        yield
 
 
 def _remove(path: Path) -> None:

@@ -9,6 +9,7 @@ import typer
 from curation_app.cli import (
     comparing,
     curating,
+    detective,
     doctor,
     evaluating,
     inspecting,
@@ -43,6 +44,7 @@ app.command()(comparing.compare)
 app.command()(studying.study)
 app.command()(studying.calibrate)
 app.command()(doctor.doctor)
+app.add_typer(detective.app, name="detective")
 app.add_typer(inspecting.app, name="inspect")
 
 

@@ -1,7 +1,7 @@
 """What `eval`, `score`, `study` and `calibrate` share: their options, and opening what those name."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -13,9 +13,10 @@ from inference.errors import ReelproofError
 
 if TYPE_CHECKING:
     from inference.clear.steering import Steering
-    from inference.datasets import Dataset
+    from inference.datasets import Dataset, VideoFinder
     from inference.evaluation.evaluator import Evaluator
     from inference.models.chat import ChatModel
+    from inference.subtitles.for_cases import SubtitleFinder
 
 
 class DataType(StrEnum):
@@ -36,6 +37,8 @@ Dtype = Annotated[DataType | None, typer.Option(help="A local model's data type.
 Frames = Annotated[int, typer.Option(metavar="N", help="Frames a video.")]
 Alpha = Annotated[float | None, typer.Option(min=0, metavar="X", help="CLEAR's strength. [default: 0.15]")]
 Tau = Annotated[float | None, typer.Option(min=0, max=2, metavar="X", help="CLEAR's threshold. [default: 0.15]")]
+Fps = Annotated[float | None, typer.Option(metavar="X", help="VideoDetective's frames a second.")]
+Ratio = Annotated[int | None, typer.Option(metavar="N", help="VideoDetective's visual tokens for each memory token.")]
 WithSubtitles = Annotated[bool, typer.Option("--subtitles", help="Give the model the subtitles too.")]
 AllowMissing = Annotated[
     bool, typer.Option("--allow-missing", help="Go on when videos are missing, and mark their cases wrong.")
@@ -71,22 +74,32 @@ def judging(judge: str | None, url: str | None) -> AbstractContextManager["ChatM
     return connected(judge, url)
 
 
-@contextmanager
-def evaluating(
-    dataset: "Dataset", videos: Path | None, workspace: Path, subtitles: bool, dtype: DataType | None, **settings: Any
-) -> Iterator["Evaluator"]:
-    """With a progress bar. Videos and subtitles are also sought in the workspace, if there is one."""
-    from curation_app.cli.progress import bars, time_left
+def finders(
+    videos: Path | None, workspace: Path, subtitles: bool
+) -> Callable[[Path], tuple["VideoFinder", "SubtitleFinder | None"]]:
+    """For any dataset. Videos and subtitles are also sought in the workspace, if there is one."""
     from curation_app.dialogue import cues_for
     from curation_app.library import file_for
     from curation_app.workspace import Workspace
     from inference.datasets import VideoFinder
-    from inference.evaluation.evaluator import Evaluator
     from inference.subtitles.for_cases import SubtitleFinder
 
     opened = Workspace(workspace) if Workspace.exists(workspace) else None
-    finder = VideoFinder(dataset.path, videos, lambda case: file_for(opened, case) if opened else None)
-    lines = subtitles and SubtitleFinder(dataset.path, lambda case: cues_for(opened, case) if opened else None)
+    return lambda dataset: (
+        VideoFinder(dataset, videos, lambda case: file_for(opened, case) if opened else None),
+        SubtitleFinder(dataset, lambda case: cues_for(opened, case) if opened else None) if subtitles else None,
+    )
+
+
+@contextmanager
+def evaluating(
+    dataset: "Dataset", videos: Path | None, workspace: Path, subtitles: bool, dtype: DataType | None, **settings: Any
+) -> Iterator["Evaluator"]:
+    """With a progress bar."""
+    from curation_app.cli.progress import bars, time_left
+    from inference.evaluation.evaluator import Evaluator
+
+    finder, lines = finders(videos, workspace, subtitles)(dataset.path)
     with bars() as progress:
         bar, reports = progress.add_task("Answering", total=None, left=""), []
 
@@ -98,5 +111,5 @@ def evaluating(
             )
 
         yield Evaluator(
-            dataset, finder=finder, subtitles=lines, dtype=dtype and dtype.value, progress=report, **settings
+            dataset, finder=finder, subtitles=lines or False, dtype=dtype and dtype.value, progress=report, **settings
         )

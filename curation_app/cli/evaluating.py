@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Method(StrEnum):
     BASELINE = "baseline"
     CLEAR = "clear"
+    DETECTIVE = "detective"
 
 
 class View(StrEnum):
@@ -34,14 +35,26 @@ def eval_(
     dataset: shared.AnyDataset,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the predictions, scores and report.")],
     model: Annotated[
-        str, typer.Option(metavar="ID", help="A Hugging Face name, a folder, openai:MODEL or gemini:MODEL.")
-    ] = defaults.VISION_LANGUAGE,
+        str,
+        typer.Option(
+            metavar="ID",
+            help="A Hugging Face name, a folder, openai:MODEL or gemini:MODEL. "
+            f"[default: the memory's, or {defaults.VISION_LANGUAGE}]",
+            show_default=False,
+        ),
+    ] = "",
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="A server for an openai: model.")] = None,
     dtype: shared.Dtype = None,
     method: Annotated[Method, typer.Option(help="How the model is run.")] = Method.BASELINE,
-    frames: shared.Frames = defaults.FRAMES,
+    frames: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Frames a video; for VideoDetective, the most. [default: 64; no limit]"),
+    ] = None,
     alpha: shared.Alpha = None,
     tau: shared.Tau = None,
+    memory: Annotated[Path | None, typer.Option(metavar="DIR", help="VideoDetective's trained memory.")] = None,
+    fps: shared.Fps = None,
+    ratio: shared.Ratio = None,
     view: Annotated[
         View, typer.Option(help="Show the video, or only the question, subtitles or evidence.")
     ] = View.VIDEO,
@@ -60,14 +73,28 @@ def eval_(
 ) -> None:
     """Run a model on a dataset and score it. Videos are also sought in the workspace, if there is one."""
     from inference.datasets import open_dataset
+    from inference.detective.settings import HOW_TO_TRAIN
 
     if method != Method.CLEAR and (alpha, tau) != (None, None):
         raise ReelproofError("--alpha and --tau are settings of --method clear.")
+    if method != Method.DETECTIVE and (memory, fps, ratio) != (None, None, None):
+        raise ReelproofError("--memory, --fps and --ratio are settings of --method detective.")
+    if method == Method.DETECTIVE and not memory:
+        raise ReelproofError(
+            f"Untrained memory answers at chance, so --method detective needs --memory. {HOW_TO_TRAIN}"
+        )
     if shard and gpus:
         raise ReelproofError("--gpus makes its own shards. For several machines, give each GPU a --shard instead.")
     clear, part = shared.steering_of(alpha=alpha, tau=tau) if method == Method.CLEAR else None, _shard(shard)
     opened, lines = open_dataset(dataset, format_, split), subtitles or view == View.SUBTITLES
-    settings = {"model": model, "url": url, "view": view.value, "rotate": rotate, "allow_missing": allow_missing}
+    settings: dict[str, object] = {
+        "model": model,
+        "url": url,
+        "view": view.value,
+        "rotate": rotate,
+        "allow_missing": allow_missing,
+    }
+    settings |= {"memory": memory, "fps": fps, "ratio": ratio}
     with (
         shared.judging(judge, judge_url) as grader,
         shared.evaluating(opened, videos, workspace, lines, dtype, judge=grader, split=split, **settings) as evaluator,

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from inference.cases import Case
+from inference.cases import question_on
 from inference.clear.chat import ClearChat, Trace
 from inference.clear.steering import Steering
 from inference.errors import ReelproofError
 from inference.evaluation.answering import Answerer
 from inference.evaluation.showing import Shown, show
-from inference.json_lines import explain
 from inference.models import defaults
 from inference.models.chat import load_backbone
 from inference.prompts import ANSWER_START
@@ -43,14 +40,9 @@ class Clear:
         self, video: str | Path, question: str, options: Sequence[str] | None = None, frames: int = defaults.FRAMES
     ) -> Answer:
         """A further question on the same video reuses the pass over its frames."""
-        if isinstance(options, str) or frames < 1:
-            raise ReelproofError("Give the options as a list, and at least one frame.")
-        try:
-            case = Case(
-                id="asked", kind="qa", video=str(video), question=question, options=tuple(options or ()) or None
-            )
-        except ValidationError as error:
-            raise ReelproofError(explain(error)) from None
+        if frames < 1:
+            raise ReelproofError("CLEAR needs at least one frame.")
+        case = question_on(video, question, options)
         opened = Video(video)
         key, whole = (opened.path.resolve(), opened.path.stat().st_ctime_ns, frames), (0.0, opened.duration)
         if not self._last or self._last[0] != key:

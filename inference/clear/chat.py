@@ -46,7 +46,7 @@ class ClearChat(LocalChat):
 
     def _reply(self, request: Request, steering: Steering, among: Sequence[Steering], max_tokens: int) -> Reply:
         state, trace = self.prefill(request, steering, among)
-        [text] = self._generate(state, max_tokens)
+        [text] = self.backbone.generate(state, max_tokens)
         return Reply((request.reply_start + text).strip(), trace=asdict(trace))
 
     def prefilled(self, requests: Sequence[Request]) -> Iterator[State]:

@@ -1,47 +1,52 @@
 """Putting a case to a model, under one steering or several at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from inference.cases import Case
 from inference.clear.steering import Steering
 from inference.errors import TooLong
 from inference.evaluation.predictions import Prediction
+from inference.evaluation.prompting import Prompter
 from inference.evaluation.showing import Shown
-from inference.formats.format import Format
-from inference.models.chat import ChatModel, Reply, Request, provider_of
-from inference.prompts import ANSWER_START, build_prompt, query_in, rotated
+from inference.models.chat import Reply, Request, provider_of
+from inference.prompts import ANSWER_START, query_in
 from inference.replies import stated_reason, time_clues
 from inference.spans import spread
 from inference.subtitles.cues import Cue, timed_lines
 
-_CHOICE_TOKENS, _OPEN_TOKENS, _CLUE_TOKENS = 4, 48, 160
-_DETAIL_TOKENS, _HOSTED_TOKENS = 320, 1024
+_HOSTED_TOKENS = 1024
 _LINE_TOKENS, _FEWER_CUES, _PLACES = 60, 0.7, 32
+
+
+class Replier(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]: ...
 
 
 @dataclass(frozen=True)
 class Answerer:
     """A steering of None is the baseline. Any other needs a model that is a ClearChat."""
 
-    model: ChatModel
-    rotate: bool = False
-    benchmark: Format | None = None
-    """A public benchmark has its own rules on what is shown and asked."""
+    model: Replier
+    prompter: Prompter = field(default_factory=Prompter)
 
     def predictions(
         self, case: Case, shown: Shown, cues: Sequence[Cue] | None, steerings: Sequence[Steering | None]
     ) -> list[Prediction]:
         """One for each steering. Where the subtitles do not fit in the context, those nearest the frames are kept."""
-        if cues and shown.times and self.benchmark and self.benchmark.cues_at_frames:
-            cues = [cue for cue in cues if any(cue.start <= time <= cue.end for time in shown.times)]
+        cues = cues and self.prompter.allowed(cues, shown.times)
         times = shown.times or spread(shown.window, _PLACES)
         kept = sorted(cues or (), key=lambda cue: min(abs(time - sum(cue.span) / 2) for time in times))
-        turns = range(len(case.options) if case.options and self.rotate else 1)
         while True:
             lines = timed_lines(sorted(kept, key=lambda cue: cue.start), shown.window)
             try:
-                by_turn = [self._answers(case, by, shown, lines, steerings) for by in turns]
+                by_turn = [
+                    self._answers(case, by, shown, lines, steerings) for by in range(len(self.prompter.orders(case)))
+                ]
                 break
             except TooLong:
                 if not kept:
@@ -53,23 +58,18 @@ class Answerer:
     def _answers(
         self, case: Case, by: int, shown: Shown, lines: str, steerings: Sequence[Steering | None]
     ) -> list[Reply]:
-        options, detail = (
-            case.options and rotated(case.options, by),
-            bool(self.benchmark and self.benchmark.asks_detail),
-        )
-        clues = case.kind == "glvc" or bool(self.benchmark and self.benchmark.asks_clues)
-        prompt = build_prompt(case.question, options, subtitles=lines, clues=clues, detail=detail)
+        options, prompt = self.prompter.orders(case)[by], self.prompter.prompts(case, lines)[by]
         duration = shown.window[1] - shown.window[0]
         request = Request(prompt, shown.frames, duration, ANSWER_START, query=query_in(prompt, case.question, options))
         if provider_of(self.model.name) != "local":
             return self._replies(request, steerings, _HOSTED_TOKENS)
-        if not clues or by:
-            return self._replies(
-                request, steerings, _CHOICE_TOKENS if options else _DETAIL_TOKENS if detail else _OPEN_TOKENS
-            )
+        clues = self.prompter.asks_clues(case) and not by
+        replies = self._replies(request, steerings, self.prompter.reply_tokens(case, clues))
         return [
-            reply if reply.failure else replace(reply, text=self._completed(request, steering, reply.text))
-            for steering, reply in zip(steerings, self._replies(request, steerings, _CLUE_TOKENS), strict=True)
+            replace(reply, text=self._completed(request, steering, reply.text))
+            if clues and not reply.failure
+            else reply
+            for steering, reply in zip(steerings, replies, strict=True)
         ]
 
     def _replies(self, request: Request, steerings: Sequence[Steering | None], max_tokens: int) -> list[Reply]:

@@ -2,31 +2,31 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from inference.cache import MediaCache
 from inference.cases import Case
 from inference.clear.steering import Steering
 from inference.datasets import Dataset, VideoFinder
-from inference.errors import ModelError, ReelproofError, VideoError
-from inference.evaluation.answering import Answerer
+from inference.detective.settings import checkpoint_in, read_card
+from inference.errors import ModelError, ReelproofError
 from inference.evaluation.folders import RunFolder, Shard
+from inference.evaluation.methods import Method, fail, from_frames, from_memory, lacking
 from inference.evaluation.metrics import Marked, Scores
-from inference.evaluation.predictions import MOST_FRAMES, Prediction, Run, ViewName
+from inference.evaluation.predictions import MOST_FRAMES, Run, ViewName
+from inference.evaluation.prompting import Prompter
 from inference.evaluation.report import render_report
 from inference.evaluation.scoring import scored
-from inference.evaluation.showing import Shown
 from inference.evaluation.sittings import Materials, Sitting
-from inference.fingerprints import fingerprint
+from inference.fingerprints import file_sha256, fingerprint
 from inference.formats import format_named
 from inference.models import defaults
 from inference.models.chat import ChatModel, load_backbone, load_chat_model, provider_of
 from inference.models.revisions import revision_of
-from inference.subtitles.cues import Cue
 from inference.subtitles.for_cases import SubtitleFinder
 
 Progress = Callable[[int, int], None]
@@ -35,7 +35,8 @@ Progress = Callable[[int, int], None]
 @dataclass
 class Evaluator:
     dataset: Dataset
-    model: str = defaults.VISION_LANGUAGE
+    model: str = ""
+    """By default the memory's backbone, or else the default model."""
     url: str | None = None
     """An OpenAI-compatible server of one's own."""
     dtype: str | None = None
@@ -46,10 +47,17 @@ class Evaluator:
     split: str | None = None
     allow_missing: bool = False
     """Whether a case that cannot be shown is marked wrong, where otherwise the run is refused."""
+    memory: str | Path | None = None
+    """With a trained memory the method is VideoDetective, at its own frame rate and ratio unless these are given."""
+    fps: float | None = None
+    ratio: int | None = None
     judge: ChatModel | None = None
     progress: Progress = lambda done, total: None
 
     def __post_init__(self) -> None:
+        self._card = read_card(Path(self.memory)) if self.memory else None
+        self.model = self.model or (self._card.backbone if self._card else defaults.VISION_LANGUAGE)
+        self._prompter = Prompter(self.rotate, format_named(self.dataset.format) if self.dataset.format else None)
         self._local = provider_of(self.model) == "local"
         if self.view == "question" and self.subtitles:
             raise ReelproofError("--view question shows no subtitles. For those alone, use --view subtitles.")
@@ -63,21 +71,25 @@ class Evaluator:
         self._materials = Materials(self.view, self.finder or VideoFinder(self.dataset.path), self._lines)
         self._cache = MediaCache()
 
-    def folder(self, out: Path, frames: int, steering: Steering | None, shard: Shard | None = None) -> RunFolder:
+    def folder(self, out: Path, frames: int | None, steering: Steering | None, shard: Shard | None = None) -> RunFolder:
         sees = self.view in ("video", "evidence")
-        if not 1 <= frames <= MOST_FRAMES:
+        if frames is not None and not 1 <= frames <= MOST_FRAMES:
             raise ReelproofError(f"A run takes 1 to {MOST_FRAMES} frames a video, not {frames}.")
         if steering and not sees:
             raise ReelproofError(f"CLEAR needs frames, and --view {self.view} shows none. Use --method baseline.")
         if steering and not self._local:
             raise ModelError(f"{self.model} is hosted, so its hidden states cannot be steered. Name a local model.")
+        if self.memory and (steering or self.view != "video" or not self._local):
+            raise ReelproofError("VideoDetective runs on a local model and the whole video, without CLEAR.")
         run = Run(
             model=self.model,
             revision=revision_of(self.model.removeprefix("local:")) if self._local else None,
             dtype=self.dtype,
-            method="clear" if steering else "baseline",
+            method="detective" if self.memory else "clear" if steering else "baseline",
             steering=steering,
-            frames=frames if sees else 0,
+            memory=file_sha256(checkpoint_in(Path(self.memory)))[:24] if self.memory else None,
+            reading=self._card and self._card.reading.changed(fps=self.fps, ratio=self.ratio),
+            frames=(frames or (0 if self.memory else defaults.FRAMES)) if sees else 0,
             view=self.view,
             subtitles=True if self._lines else None,
             rotate=self.rotate,
@@ -99,17 +111,17 @@ class Evaluator:
         for folder in folders:
             budgets[folder.run.frames].append(folder)
         with ExitStack() as stack:
-            answerer = self._answerer(folders, stack) if sittings else None
+            method = self._method(folders, sittings, stack) if sittings else None
             for folder in folders:
                 stack.enter_context(folder.writing())
             for case, cause in failures:
-                _fail(folders, case, cause)
+                fail(folders, case, cause)
             total = len(cases) * len(budgets)
             asked = [case for sitting in sittings for case in sitting.cases]
-            done = total - sum(bool(_lacking(alike, case)) for alike in budgets.values() for case in asked)
+            done = total - sum(bool(lacking(alike, case)) for alike in budgets.values() for case in asked)
             self.progress(done, total)
             for frames, alike in sorted(budgets.items(), reverse=True):
-                for _ in self._answered(answerer, sittings, frames, alike) if answerer else ():
+                for _ in method(sittings, frames, alike) if method else ():
                     self.progress(done := done + 1, total)
 
     def unanswered(self, folder: RunFolder) -> int:
@@ -129,13 +141,23 @@ class Evaluator:
         asked: list[object] = [case.digest(), case.kind, case.video_sha256 or case.video]
         return asked + [case.evidence] * (self.view == "evidence") + [case.subtitles] * bool(self._lines)
 
-    def _answerer(self, folders: Sequence[RunFolder], stack: ExitStack) -> Answerer:
+    def _method(self, folders: Sequence[RunFolder], sittings: Sequence[Sitting], stack: ExitStack) -> Method:
+        """This loads the model."""
         if self._local:
             from inference.clear.chat import ClearChat
             from inference.models.loading import dtype_name
 
             for folder in folders:
                 folder.use_dtype(dtype_name(self.dtype))
+            if self.memory:
+                from inference.detective.asking import VideoDetective
+
+                detective = VideoDetective(
+                    self.memory, self.model, fps=self.fps, ratio=self.ratio, dtype=self.dtype, cache=self._cache
+                )
+                work = [(each.video, each.window, each.cases) for each in sittings if each.video]
+                detective.check(work, self._prompter, folders[0].run.frames)
+                return partial(from_memory, detective, self._prompter, self._materials)
             if any(folder.run.steering for folder in folders):
                 model: ChatModel = ClearChat(load_backbone(self.model, self.dtype), None, self._cache)
             else:
@@ -146,54 +168,7 @@ class Evaluator:
             model = stack.enter_context(connected(self.model, self.url))
         if folders[0].run.frames and not model.frame_size:
             raise ModelError(f"{self.model} takes no pictures. Use it with --view question or --view subtitles.")
-        return Answerer(model, self.rotate, format_named(self.dataset.format) if self.dataset.format else None)
-
-    def _answered(
-        self, answerer: Answerer, sittings: Sequence[Sitting], frames: int, folders: Sequence[RunFolder]
-    ) -> Iterator[None]:
-        """Yields as each case is written. The next video is decoded while the model works on this one."""
-
-        def answer(case: Case, shown: Shown, cues: list[Cue] | None) -> None:
-            lacking = _lacking(folders, case)
-            made = answerer.predictions(case, shown, cues, [folder.run.steering for folder in lacking])
-            for folder, prediction in zip(lacking, made, strict=True):
-                folder.add(prediction)
-
-        def until(left: int) -> Iterator[None]:
-            while len(running) > left:
-                for ended in wait(running, return_when=FIRST_COMPLETED).done:
-                    running.remove(ended)
-                    yield ended.result()
-
-        running: set[Future[None]] = set()
-        pool = ThreadPoolExecutor(answerer.model.concurrency)
-        try:
-            for sitting in sittings:
-                if not (cases := [case for case in sitting.cases if _lacking(folders, case)]):
-                    continue
-                try:
-                    shown = sitting.shown(frames, answerer.model.frame_size, self._cache)
-                except VideoError as error:
-                    for case in cases:
-                        _fail(folders, case, str(error))
-                        yield
-                    continue
-                for folder in folders:
-                    folder.keep_thumbnails(cases[0], shown)
-                running |= {pool.submit(answer, case, shown, self._materials.cues(case, sitting)) for case in cases}
-                yield from until(max(answerer.model.concurrency, len(cases)))
-            yield from until(0)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _lacking(folders: Sequence[RunFolder], case: Case) -> list[RunFolder]:
-    return [folder for folder in folders if folder.lacks(case)]
-
-
-def _fail(folders: Sequence[RunFolder], case: Case, cause: str) -> None:
-    for folder in _lacking(folders, case):
-        folder.add(Prediction(id=case.id, reply=None, case_hash=case.digest(), failure=cause))
+        return partial(from_frames, model, self._prompter, self._materials, self._cache)
 
 
 def _shard_of(cases: Sequence[Case], shard: Shard | None) -> list[Case]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from inference.cases import Case
@@ -16,7 +15,7 @@ from inference.errors import ReelproofError
 from inference.evaluation.predictions import Prediction, Run
 from inference.evaluation.showing import Shown
 from inference.fingerprints import fingerprint
-from inference.whole_files import whole
+from inference.whole_files import held, whole
 
 Shard = tuple[int, int]
 """Which, from 1, and of how many."""
@@ -58,12 +57,7 @@ class RunFolder:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        self._own.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self._own / ".writing").acquire(blocking=False)
-        except Timeout:
-            raise ReelproofError(f"Another eval is writing to {self._own}. Wait for it, or use --shard.") from None
-        with held:
+        with held(self._own, "Another eval is writing to {}. Wait for it, or use --shard."):
             self.read()
             self._write(self._own / "run.json", self.run.model_dump_json(indent=2) + "\n")
             with (self._own / "predictions.jsonl").open("a+b") as file:

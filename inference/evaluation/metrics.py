@@ -132,6 +132,8 @@ class Scores(Rates):
     subtitles: bool | None
     """Whether the model had subtitles, where its predictions say."""
     clear: Steered | None
+    beyond_training: int
+    """The cases that were longer than VideoDetective's memory was trained for."""
     rotation: Rotated | None
     failures: dict[Cause, int]
     """The wrong answers, by cause."""
@@ -195,6 +197,7 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
         iou=fmean(temporal_iou(*pair) for pair in clues) if clues else None,
         subtitles=_had_subtitles(predictions),
         clear=_steered([trace for case in cases if case.id in predictions and (trace := predictions[case.id].clear)]),
+        beyond_training=sum(bool(each.prediction and each.prediction.beyond_training) for each in marked),
         rotation=rotation_scores(cases, predictions),
         failures=Counter(each.cause for each in keyed if each.cause),
         missing=sum(each.reply is None for each in marked),

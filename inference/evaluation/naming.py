@@ -20,6 +20,9 @@ _IN_A_NAME = {
     "Tau": "tau {}",
     "Probes": "{} probe",
     "Layers": "layers {}",
+    "Memory": "memory {:.8}",
+    "Reading": "{}",
+    "Ablation": "{}",
     "View": "{}",
     "Frames": "{} frames",
     "Subtitles": "{} subtitles",
@@ -33,7 +36,7 @@ def method_name(run: Run) -> str:
 
 def settings_of(run: Run) -> dict[str, str]:
     """Those that apply to the run, and are known."""
-    steering = run.steering
+    steering, reading = run.steering, run.reading
     settings = {
         "Model": run.model,
         "Revision": run.revision,
@@ -43,6 +46,10 @@ def settings_of(run: Run) -> dict[str, str]:
         "Tau": steering and f"{steering.tau:g}",
         "Probes": steering and " and ".join(steering.probes),
         "Layers": steering and "{:.0%} to {:.0%} of depth".format(*steering.block),
+        "Memory": run.memory,
+        "Reading": reading and f"{reading.fps:g} fps, {reading.segment_frames} frames a segment, ratio {reading.ratio}",
+        "Ablation": reading
+        and ("no question, " * (not reading.question_aware) + "no history" * (not reading.history)).rstrip(", "),
         "View": _VIEWS[run.view],
         "Frames": run.frames and str(run.frames),
         "Subtitles": run.view in ("video", "evidence") and ("with" if run.subtitles else "without"),

@@ -105,6 +105,36 @@ def line_plot(
     return plot.svg(2)
 
 
+def grid_plot(
+    columns: Sequence[str],
+    rows: Sequence[str],
+    values: Sequence[Sequence[float | None]],
+    *,
+    title: str,
+    x_label: str,
+    y_label: str,
+) -> str:
+    """A cell for each fraction, from pale at 0 to deep blue at 1. `values` is by column and row."""
+    plot, left = _Plot([], title, "", percent=True, including=[], ruled=False), _LEFT + 30
+    width, height = (plot.right - left) / len(columns), _AREA_HEIGHT / len(rows)
+    top = plot.bottom - _AREA_HEIGHT
+    for across, (column, cells) in enumerate(zip(columns, values, strict=True)):
+        x = left + width * across
+        plot.text(x + width / 2, plot.bottom + 2 + _LINE, column)
+        for down, value in enumerate(cells):
+            if value is not None:
+                plot.add(
+                    f'<rect x="{x + 1:.1f}" y="{top + height * down + 1:.1f}" width="{width - 2:.1f}"'
+                    f' height="{height - 2:.1f}" fill="{_colour(0)}" fill-opacity="{0.06 + 0.74 * value:.2f}"/>'
+                )
+                plot.text(x + width / 2, top + height * (down + 0.5) + 4, f"{value:.0%}")
+    for down, row in enumerate(rows):
+        plot.text(left - 7, top + height * (down + 0.5) + 4, row, anchor="end")
+    plot.text(-(top + plot.bottom) / 2, 15, y_label, extra=' transform="rotate(-90)"')
+    plot.text((left + plot.right) / 2, plot.bottom + 6 + 2 * _LINE, x_label)
+    return plot.svg(2)
+
+
 class _Plot:
     """What both kinds share: a title, a legend, and a y axis that holds every value and interval."""
 
@@ -118,6 +148,7 @@ class _Plot:
         including: Sequence[float],
         headroom: float = 0.0,
         markers: bool = False,
+        ruled: bool = True,
     ) -> None:
         self._parts: list[str] = []
         self._title, self._percent, self.right = title or y_label, percent, _WIDTH - _RIGHT
@@ -132,7 +163,7 @@ class _Plot:
         values += [end for each in series for interval in each.intervals or () for end in interval or ()]
         ticks = _ticks([*values, *including] or [0], headroom, percent, whole=all(type(v) is int for v in values))
         self.y = _scale(ticks, self.bottom, top)
-        for tick in ticks:
+        for tick in ticks if ruled else ():
             self.add(f'<path class="grid" d="M{_LEFT} {self.y(tick):.1f}H{self.right}" stroke="{_GRID}"/>')
             self.text(_LEFT - 7, self.y(tick) + 4, f"{100 * tick:g}%" if percent else f"{tick:,g}", anchor="end")
         self.text(-(top + self.bottom) / 2, 15, y_label, extra=' transform="rotate(-90)"')

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from inference.clear.steering import Steering
+from inference.detective.settings import Reading
 
 ViewName = Literal["video", "question", "subtitles", "evidence"]
 MOST_FRAMES = 4096
@@ -28,6 +29,8 @@ class Prediction(BaseModel):
     """In a run with subtitles, the share of the case's cues that fitted in the prompt."""
     clear: dict[str, Any] | None = None
     """CLEAR's trace, with its salient clips on the video's clock."""
+    beyond_training: bool | None = None
+    """Under VideoDetective, whether the bank was longer than any that the memory was trained on."""
 
     def line(self) -> str:
         return self.model_dump_json(exclude={name for name, value in self if value is None and name != "reply"})
@@ -44,7 +47,11 @@ class Run(BaseModel):
     dtype: str | None = None
     method: str
     steering: Steering | None = None
+    memory: str | None = None
+    """A checksum of VideoDetective's memory."""
+    reading: Reading | None = None
     frames: int
+    """Under VideoDetective, the most; with 0, as many as its frame rate gives."""
     view: ViewName = "video"
     subtitles: bool | None = None
     rotate: bool = False

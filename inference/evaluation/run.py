@@ -8,7 +8,6 @@ from inference.datasets import open_dataset
 from inference.evaluation.evaluator import Evaluator
 from inference.evaluation.metrics import Scores
 from inference.evaluation.scoring import read_predictions, scored
-from inference.models import defaults
 from inference.models.chat import ChatModel
 
 
@@ -16,13 +15,14 @@ def evaluate(
     dataset: str | Path,
     out: str | Path,
     *,
-    frames: int = defaults.FRAMES,
+    frames: int | None = None,
     clear: Steering | None = None,
     format: str | None = None,
     split: str | None = None,
     **settings: Any,
 ) -> Scores:
-    """Run the baseline, or with `clear` CLEAR. `settings` are the fields of `Evaluator`, such as `model`. Each
+    """Run the baseline, with `clear` CLEAR, or with a `memory` VideoDetective. `settings` are the fields of
+    `Evaluator`, such as `model`. Each
     prediction is written as it is made, and the same call goes on after an interruption."""
     evaluator = Evaluator(open_dataset(dataset, format, split), split=split, **settings)
     evaluator.fill([folder := evaluator.folder(Path(out), frames, clear)])

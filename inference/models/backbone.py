@@ -61,6 +61,8 @@ class Backbone(ABC):
     tiles_pictures: ClassVar[bool] = False
     """Whether a still picture is encoded otherwise than a frame."""
     reads_labels: ClassVar[bool] = True
+    takes_any_size: ClassVar[bool] = False
+    """Whether a larger frame has more tokens."""
 
     def __init__(self, name: str, dtype: str | None = None) -> None:
         self.name, self.config = name, pretrained(transformers.AutoConfig, name)
@@ -188,9 +190,24 @@ class Backbone(ABC):
         """Add one token to each row. This uses `state` up."""
         return self.forward([Tokens.of_text(row) for row in self.embed(tokens).embeddings[:, None]], state)
 
-    def forward(self, rows: Sequence[Tokens], after: State | None = None, *, keep: bool = True) -> State:
+    def generate(self, state: State, max_tokens: int) -> list[str]:
+        """Each row's greedy reply. This uses `state` up."""
+        replies: list[list[int]] = [[] for _ in state.logits]
+        writing = set(range(len(replies)))
+        for written in range(1, max_tokens + 1):
+            tokens: list[int] = state.logits.argmax(dim=1).tolist()
+            writing = {row for row in writing if tokens[row] not in self.stop_tokens}
+            for row in writing:
+                replies[row].append(tokens[row])
+            if not writing or written == max_tokens:
+                break
+            state = self.step(state, tokens)
+        return [self.vocabulary.text(reply) for reply in replies]
+
+    def forward(self, rows: Sequence[Tokens], after: State | None = None, *, keep: bool = True, last: int = 1) -> State:
         """The one way into the decoder, with gradients where they are on. Each row continues its own row of `after`,
-        which is used up. Unless told to `keep` one, no new cache is made."""
+        which is used up. Unless told to `keep` one, no new cache is made. With `last` above 1, each row has logits for
+        so many of its last tokens."""
         embeddings = _padded([row.embeddings for row in rows])
         mask = _padded([torch.ones(len(row), dtype=torch.long, device=embeddings.device) for row in rows])
         start = torch.zeros(len(rows), dtype=torch.long) if after is None else after.position
@@ -203,7 +220,7 @@ class Backbone(ABC):
             use_cache=keep or after is not None,
             **self.placing(rows, positions.to(embeddings.device)),
         )
-        logits = self.head(output.last_hidden_state[:, -1]).float()
+        logits = self.head(output.last_hidden_state[:, -last:].squeeze(1)).float()
         return State(logits, output.cache, mask, start + torch.tensor([row.extent for row in rows]))
 
     def placing(self, rows: Sequence[Tokens], positions: Tensor) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class LocalChat:
 
     def reply(self, requests: Sequence[Request], max_tokens: int) -> list[Reply]:
         with self._lock:
-            endings = [text for state in self.prefilled(requests) for text in self._generate(state, max_tokens)]
+            endings = [text for state in self.prefilled(requests) for text in self.backbone.generate(state, max_tokens)]
         return [Reply((request.reply_start + text).strip()) for request, text in zip(requests, endings, strict=True)]
 
     def choose(self, requests: Sequence[Request], choices: Sequence[str]) -> list[list[float]]:
@@ -96,19 +96,6 @@ class LocalChat:
             self._shared = None  # Frees one video's cache before the next is built.
             self._shared = prefix, self.backbone.prefill([prefix])
         return self._shared[1]
-
-    def _generate(self, state: State, max_tokens: int) -> list[str]:
-        replies: list[list[int]] = [[] for _ in state.logits]
-        writing = set(range(len(replies)))
-        for written in range(1, max_tokens + 1):
-            tokens: list[int] = state.logits.argmax(dim=1).tolist()
-            writing = {row for row in writing if tokens[row] not in self.backbone.stop_tokens}
-            for row in writing:
-                replies[row].append(tokens[row])
-            if not writing or written == max_tokens:
-                break
-            state = self.backbone.step(state, tokens)
-        return [self.backbone.vocabulary.text(reply) for reply in replies]
 
 
 def _inputs(backbone: Backbone, request: Request, patches: Sequence[Patch], duration: float | None) -> Inputs:

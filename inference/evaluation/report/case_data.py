@@ -75,6 +75,7 @@ class CaseData:
             "Why there is no reply": made and made.failure,
             "Replies with the options rotated": made and " | ".join(each or "none" for each in made.rotations or ()),
             "Marked by": marked.grade is not None and ("the benchmark's own rule" if case.options else "the judge"),
+            "Length": made and made.beyond_training and "Longer than the memory was trained for",
             "Tags": ", ".join(case.tags or ()),
         }
         return (

@@ -15,6 +15,7 @@ GROUP_NAMES = {
     "qa": "Ordinary questions",
     "glvc": "GLVC",
 }
+_LONGER = "The memory was trained on shorter videos than those of {} of these cases, and may fail on them."
 _RECORDS_SHOWN, _MOST_GROUPS = 3, 20
 
 
@@ -58,7 +59,7 @@ def table_notes(scores: Scores) -> list[str]:
             f"With the options rotated: accuracy {percent(rotation.accuracy)}, right every time "
             f"{percent(rotation.always_right)}, the same option every time {percent(rotation.consistent)}."
         )
-    notes += clear_notes(scores)
+    notes += clear_notes(scores) + [_LONGER.format(scores.beyond_training)] * bool(scores.beyond_training)
     if counts := failure_counts(scores):
         wrong = sum(counts.values())
         notes.append("Why the wrong answers were wrong:")
@@ -74,7 +75,9 @@ def table_notes(scores: Scores) -> list[str]:
 def run_warnings(run: Run, marked: Sequence[Marked]) -> list[str]:
     own = sum(bool(each.case.provenance and run.model in each.case.provenance.models) for each in marked)
     unreviewed = sum(each.case.review == "unreviewed" for each in marked)
+    longer = sum(bool(each.prediction and each.prediction.beyond_training) for each in marked)
     warnings = {
+        _LONGER.format(longer): longer,
         f"{run.model} helped to mine or probe {own} of these cases, so the set is biased against it.": own,
         f"No person has reviewed {unreviewed} of these cases.": unreviewed,
     }

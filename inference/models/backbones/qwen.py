@@ -19,6 +19,7 @@ _LONGEST_SIDE_TOKENS = 32
 class Qwen(Backbone):
     video_slot = "<|vision_start|><|video_pad|><|vision_end|>"
     picture_slot = "<|vision_start|><|image_pad|><|vision_end|>"
+    takes_any_size = True
 
     @property
     def patch_frames(self) -> int:

@@ -1,0 +1,1 @@
+"""Small generated tasks on which VideoDetective's memory is trained and tested without a dataset."""
