@@ -1,8 +1,6 @@
 """Importing a case file or a public benchmark. Every valid row becomes a candidate; checks only flag."""
 
-import re
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import select
@@ -12,12 +10,11 @@ from curation_app.candidates import case_of, new_row, put_up
 from curation_app.library import add_video, video_for
 from curation_app.store.tables import CaseRow, State, VideoRow
 from curation_app.workspace import Workspace
-from inference.cases import LETTERS, Case, Provenance
+from inference.case_flags import flags
+from inference.cases import Case, Provenance
 from inference.datasets import VideoFinder, open_dataset, read_cases, video_name
-from inference.spans import overlaps
 from inference.subtitles.for_cases import names_a_file
 
-NO_VIDEO = "its video was not found"
 _CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "reason", "evidence", "shortcut")
 
 
@@ -121,30 +118,3 @@ def _as_candidate(case: Case) -> Case:
     if subtitles and names_a_file(subtitles) and PureWindowsPath(subtitles).anchor:
         subtitles = PureWindowsPath(subtitles).name
     return case.model_copy(update={"review": None, "provenance": provenance, "video": video, "subtitles": subtitles})
-
-
-def flags(case: Case, duration: float | None) -> list[str]:
-    """What a reviewer should know of a valid case."""
-    evidence, clip = case.evidence or (), case.shortcut.clip if case.shortcut else None
-    spans = [span for span in (*evidence, clip, case.window) if span]
-    options = [" ".join(option.casefold().split()) for option in case.options or ()]
-    checks = {
-        NO_VIDEO: duration is None,
-        "a span ends after the video does": duration is not None and any(end > duration + 0.5 for _, end in spans),
-        "its evidence lies outside its window": any(
-            case.window and (start < case.window[0] or end > case.window[1]) for start, end in evidence
-        ),
-        "it has no answer": case.key_text is None,
-        "a field's name looks misspelt": any(
-            get_close_matches(name.lower(), Case.model_fields.keys() - case.model_fields_set, cutoff=0.8)
-            for name in case.model_extra or ()
-        ),
-        "its options carry their own letters": bool(options)
-        and all(
-            re.match(rf"\(?{letter}[.):] ", option) for letter, option in zip(LETTERS.lower(), options, strict=False)
-        ),
-        "two options are the same": len(set(options)) < len(options),
-        "its visual shortcut has no clip": case.shortcut is not None and case.shortcut.type == "visual" and not clip,
-        "its shortcut's clip overlaps its evidence": any(clip and overlaps(clip, span) for span in evidence),
-    }
-    return [flag for flag, raised in checks.items() if raised]

@@ -103,6 +103,8 @@ class Case(BaseModel):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         count = len(self.options or ())
+        if self.answer is not None and not count:
+            raise ValueError('it has an answer and no "options"; add those, or give an open answer as "answer_text"')
         if self.answer is not None and self.answer >= count:
             raise ValueError(f"answer is {self.answer}, but there are {count} options and they count from 0")
         if self.kind == "smme" and self.shortcut is None:

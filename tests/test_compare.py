@@ -142,7 +142,7 @@ def test_a_public_benchmark_has_its_headline_figure_and_missing_replies_are_told
     ]
     scores, tests = tables(compare(runs))
     assert (scores.names[-1], [row[-1] for row in scores.cells]) == ("NExT-QA Accuracy", ["25.0", "75.0"])
-    assert "two: Missing replies, marked wrong: 1." in scores.notes
+    assert "two: Missing replies, never marked right: 1." in scores.notes
     assert [row[:2] + row[3:] for row in tests.cells] == [["two", "Accuracy", "2", "0", "0.500"]]
 
 

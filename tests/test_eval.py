@@ -14,8 +14,10 @@ from inference.cases import Case
 from inference.clear.steering import Steering
 from inference.datasets import open_dataset
 from inference.errors import ReelproofError
+from inference.evaluation.comparison import compare
 from inference.evaluation.evaluator import Evaluator
 from inference.evaluation.failures import cause_of
+from inference.evaluation.report import table_notes
 from inference.evaluation.run import evaluate, score_files
 from inference.evaluation.showing import show
 from inference.spans import merge, spread_over
@@ -110,9 +112,38 @@ def test_a_killed_run_goes_on_and_another_is_refused(run, server, cases, tmp_pat
     assert (path.read_bytes(), len(server.calls)) == (whole, 3)
     with pytest.raises(ReelproofError, match="differs in: frames, view, rotate, cases"):
         run(frames=5, view="evidence", rotate=True)
+    with pytest.raises(ReelproofError, match="differs in: server"):
+        run(url=f"{server.url}/other")
     cases.write_text(cases.read_text().replace("happens", "occurs", 1))
     with pytest.raises(ReelproofError, match="differs in: cases"):
         run()
+
+
+def test_a_run_whose_video_or_subtitles_have_changed_is_refused(run, tmp_path):
+    (subtitles := tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nEarly.\n")
+    assert run(subtitles=True).without_subtitles == 3
+    subtitles.write_text(subtitles.read_text().replace("Early", "Late"))
+    write_numbered(tmp_path / "b.mp4", [number / 12 for number in range(120)])
+    with pytest.raises(ReelproofError, match=r"(?s)b\.mp4 has changed.*subtitles of \S*a\.mp4 have"):
+        run(subtitles=True)
+    run("later")
+    with pytest.raises(ReelproofError, match="different video files for c3"):
+        compare(["run", "later"])
+
+
+def test_odd_cases_are_named_and_are_not_misreported(run, server, cases):
+    write_lines(cases, [case_record(options=["A. Lured", "B. Other", "C. Right"], evidence=[[900, 901]], windw=[1, 2])])
+    server.fault, warnings = lambda call: Fault(text="A"), []
+    assert run(rotate=True, warn=warnings.append).failures == {"unknown": 1}
+    assert (len(warnings), "\nA. Other\nB. Right\nC. Lured\n" in server.calls[1].text) == (3, True)
+
+
+def test_a_service_s_refusal_is_passed_on(run, server):
+    server.fault = lambda call: Fault(400, {"message": "At most 1 image."})
+    with pytest.raises(ReelproofError, match=r"No case was answered: .*At most 1 image"):
+        run()
+    server.fault = lambda call: Fault(400, {"message": "Too long."}) if "in c3?" in call.text else None
+    assert "Too long" in "".join(table_notes(run()))
 
 
 def test_a_case_with_no_reply_is_wrong_and_is_asked_again(run, server, tmp_path):

@@ -35,7 +35,7 @@ def test_only_a_correct_verdict_is_right_and_no_answer_needs_no_judge(tmp_path, 
     assert (scores.accuracy, scores.benchmark.figures) == (1 / 5, {"Judged accuracy": 1 / 5})
     assert (scores.open_ended.not_attempted, scores.open_ended.ungraded, len(server.calls)) == (1, 1, 4)
     assert (scores.missing, scores.unreadable, scores.without_key) == (1, 0, 1)
-    with pytest.raises(ModelError, match="graded no answer"):
+    with pytest.raises(ModelError, match="graded nothing"):
         scores_for(dataset, ["Hm"], judge)
 
 

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curation_app.funnel import funnel
-from curation_app.importing import NO_VIDEO, import_cases, link_waiting_cases
+from curation_app.importing import import_cases, link_waiting_cases
 from curation_app.library import add_video
 from curation_app.releases import export
 from curation_app.workspace import Workspace
+from inference.case_flags import NO_VIDEO
 from inference.cases import Case
 from inference.datasets import VideoFinder
 from inference.errors import ReelproofError

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from curation_app.cli.output import note
 from inference.errors import ReelproofError
 
 if TYPE_CHECKING:
@@ -110,6 +111,16 @@ def evaluating(
                 bar, completed=done, total=total, left=time_left((total - done) * each) * (len(reports) > 3)
             )
 
-        yield Evaluator(
-            dataset, finder=finder, subtitles=lines or False, dtype=dtype and dtype.value, progress=report, **settings
-        )
+        try:
+            yield Evaluator(
+                dataset,
+                finder=finder,
+                subtitles=lines or False,
+                dtype=dtype and dtype.value,
+                progress=report,
+                warn=note,
+                **settings,
+            )
+        except KeyboardInterrupt:
+            note("Stopped. The same command goes on from here.")
+            raise

@@ -8,7 +8,7 @@ import typer
 
 from curation_app.cli import eval_options as shared
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Videos, WorkspaceFolder
-from curation_app.cli.output import note, print_json, print_table
+from curation_app.cli.output import note, print_json
 from inference.errors import ReelproofError
 from inference.models import defaults
 
@@ -95,7 +95,13 @@ def calibrate(
     rows, tau = _publish("tau", outcomes, out, as_json), best_tau(outcomes)
     if as_json:
         print_json({"tau": tau, "runs": rows})
-    note(f"The best on these cases is --tau {tau:g}. The table and plots are in {out}")
+    tied = len({(each.scores.accuracy, each.scores.shortcut_error) for each in outcomes[1:]}) == 1
+    note(
+        f"Every value scored the same, so these cases cannot choose; keep --tau {tau:g}."
+        if tied
+        else f"The best on these cases is --tau {tau:g}."
+    )
+    note(f"The table and plots are in {out}")
 
 
 def _numbers(text: str | None) -> list[float]:
@@ -110,8 +116,7 @@ def _publish(name: "StudyName", outcomes: list["Outcome"], out: Path, as_json: b
 
     table = write_study(name, outcomes, out)
     if not as_json:
-        print_table(table.names, table.cells, text_columns=range(len(table.names)))
-        print(*table.notes, "", sep="\n")
+        print(table.markdown())
     return [
         {"variant": label_of(name, each), "run": str(each.folder), "scores": each.scores.model_dump()}
         for each in outcomes

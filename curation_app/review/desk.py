@@ -11,13 +11,13 @@ from sqlalchemy import exists, or_, select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import case_of, new_row, put_up
-from curation_app.importing import flags
 from curation_app.review.edits import fixed, revise
 from curation_app.review.leases import expose
 from curation_app.review.rule import Fix, Step
 from curation_app.review.verdicts import as_put_up, check_spans
 from curation_app.store.tables import CaseRow, EventRow, State, VerdictRow, VideoRow
 from curation_app.workspace import Workspace
+from inference.case_flags import flags
 from inference.cases import LETTERS, Case, Provenance
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint

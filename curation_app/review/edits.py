@@ -4,9 +4,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import case_of, put_up
-from curation_app.importing import flags
 from curation_app.review.rule import Fix
 from curation_app.store.tables import CaseRow, LeaseRow, VerdictRow
+from inference.case_flags import flags
 from inference.cases import Case
 from inference.errors import ReelproofError
 

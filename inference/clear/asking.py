@@ -52,6 +52,6 @@ class Clear:
         assert prediction.clear
         return Answer(
             reply.removeprefix(ANSWER_START).strip(),
-            chosen_option(reply, options) if options else None,
+            chosen_option(reply, case.options) if case.options else None,
             Trace(**prediction.clear),
         )

@@ -74,7 +74,7 @@ class VideoDetective:
         reply = made.reply or ""
         return Finding(
             reply.removeprefix(ANSWER_START).strip(),
-            chosen_option(reply, options) if options else None,
+            chosen_option(reply, case.options) if case.options else None,
             stated_reason(reply) if clues else "",
             time_clues(reply) if clues else [],
             bool(made.beyond_training),

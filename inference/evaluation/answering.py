@@ -103,7 +103,7 @@ def _prediction(case: Case, shown: Shown, replies: Sequence[Reply], subtitle_sha
         id=case.id,
         reply=texts[0],
         case_hash=case.digest(),
-        failure=next((reply.failure for reply in replies if reply.failure), None),
+        failure=next((reply.failure_in_full for reply in replies if reply.failure), None),
         frame_times=[round(time, 3) for time in shown.times],
         window=shown.window if shown.window[1] else None,
         rotations=texts[1:] or None,

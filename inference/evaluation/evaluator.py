@@ -1,14 +1,17 @@
 """A model and a dataset, and the work of filling run folders with its answers."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from inference.cache import MediaCache
+from inference.case_flags import NO_VIDEO, flags
 from inference.cases import Case
 from inference.clear.steering import Steering
 from inference.datasets import Dataset, VideoFinder
@@ -24,6 +27,7 @@ from inference.evaluation.scoring import scored
 from inference.evaluation.sittings import Materials, Sitting
 from inference.fingerprints import file_sha256, fingerprint
 from inference.formats import format_named
+from inference.json_lines import listing
 from inference.models import defaults
 from inference.models.chat import ChatModel, load_backbone, load_chat_model, provider_of
 from inference.models.revisions import revision_of
@@ -53,12 +57,16 @@ class Evaluator:
     ratio: int | None = None
     judge: ChatModel | None = None
     progress: Progress = lambda done, total: None
+    warn: Callable[[str], None] = warnings.warn
+    """It is told of odd cases before the model loads."""
 
     def __post_init__(self) -> None:
         self._card = read_card(Path(self.memory)) if self.memory else None
         self.model = self.model or (self._card.backbone if self._card else defaults.VISION_LANGUAGE)
         self._prompter = Prompter(self.rotate, format_named(self.dataset.format) if self.dataset.format else None)
         self._local = provider_of(self.model) == "local"
+        if self.view not in get_args(ViewName):
+            raise ReelproofError(f"The view is one of {', '.join(get_args(ViewName))}, not {self.view!r}.")
         if self.view == "question" and self.subtitles:
             raise ReelproofError("--view question shows no subtitles. For those alone, use --view subtitles.")
         if self._local and self.url:
@@ -84,6 +92,7 @@ class Evaluator:
         run = Run(
             model=self.model,
             revision=revision_of(self.model.removeprefix("local:")) if self._local else None,
+            server=self.url and fingerprint(self.url.rstrip("/")),
             dtype=self.dtype,
             method="detective" if self.memory else "clear" if steering else "baseline",
             steering=steering,
@@ -98,7 +107,12 @@ class Evaluator:
             format=self.dataset.format,
             split=self.split,
         )
-        return RunFolder(out, run, shard)
+        folder = RunFolder(out, run, shard)
+        if changed := self._materials.changed(
+            [(case, folder.made[case.id]) for case in self.dataset.cases if not folder.lacks(case)]
+        ):
+            raise ReelproofError(f"{listing(changed)}\n{out} holds answers from before that. Choose another --out.")
+        return folder
 
     def fill(self, folders: Sequence[RunFolder], shard: Shard | None = None) -> None:
         """Ask what the folders lack. Those with the same number of frames share their forward passes."""
@@ -107,6 +121,7 @@ class Evaluator:
         if not waiting:
             return
         sittings, failures = self._materials.sittings(waiting, self.allow_missing, resumed=len(waiting) < len(cases))
+        self._warn_of(sittings)
         budgets = defaultdict(list)
         for folder in folders:
             budgets[folder.run.frames].append(folder)
@@ -132,10 +147,22 @@ class Evaluator:
     def finish(self, folder: RunFolder) -> tuple[Scores, list[Marked]]:
         """Write the scores and the report."""
         cases = self.dataset.cases
+        if all(folder.made[case.id].reply is None for case in cases):
+            raise ModelError(f"No case was answered: {folder.made[cases[0].id].failure}")
         scores, marked = scored(self.dataset, folder.made, self.judge)
         report = render_report(self.dataset.path.resolve().name, folder.run, scores, marked, folder.thumbnails(cases))
         folder.finish(cases, scores.model_dump_json(indent=2), report)
         return scores, marked
+
+    def _warn_of(self, sittings: Sequence[Sitting]) -> None:
+        """A public benchmark's loader has its own notes."""
+        flagged = defaultdict(list)
+        for sitting in () if self.dataset.format else sittings:
+            for case in sitting.cases:
+                for flag in {*flags(case, sitting.video.duration if sitting.video else None)} - {NO_VIDEO}:
+                    flagged[flag].append(case.id)
+        for flag, (first, *others) in sorted(flagged.items()):
+            self.warn(f"Case {first}{f' and {len(others)} more' * bool(others)}: {flag}.")
 
     def _asked(self, case: Case) -> list[object]:
         asked: list[object] = [case.digest(), case.kind, case.video_sha256 or case.video]

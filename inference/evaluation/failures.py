@@ -18,11 +18,15 @@ def is_seen(span: Span, frame_times: Sequence[float]) -> bool:
     return any(abs(time - middle) <= half + _ROUNDING for time in frame_times)
 
 
-def cause_of(case: Case, choice: int | None, frame_times: Sequence[float] | None) -> Cause:
-    """For a wrong answer. It is unknown where the case has no evidence, or the prediction does not list its frames."""
+def cause_of(case: Case, choice: int | None, frame_times: Sequence[float] | None, window: Span | None = None) -> Cause:
+    """For a wrong answer. It is unknown with no frames, and with no evidence or some that no frame could have shown."""
     if case.options and choice is None:
         return "no_answer"
-    if not case.evidence or frame_times is None:
+    if (
+        not case.evidence
+        or not frame_times
+        or any(window and (b < window[0] or window[1] < a) for a, b in case.evidence)
+    ):
         return "unknown"
     seen = [is_seen(span, frame_times) for span in case.evidence]
     if not all(seen):

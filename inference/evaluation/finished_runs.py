@@ -52,6 +52,7 @@ def finished_runs(
         finished.append(this := FinishedRun(folder, run, cases, _predictions(folder)))
         _check_answers(this)
         _check_same_cases(finished[0], this)
+        _check_same_videos(finished[0], this)
     return finished
 
 
@@ -123,6 +124,12 @@ def _check_same_cases(first: FinishedRun, other: FinishedRun) -> None:
         if ids := [id for id in ours if of(ours[id]) != of(theirs[id])]:
             fix = _SAME if what in ("question", "options") else "To mark both by one dataset, name it with --dataset."
             raise ReelproofError(f"{differ}: their datasets differ in the {what} of {_some(ids)}. {fix}")
+
+
+def _check_same_videos(first: FinishedRun, other: FinishedRun) -> None:
+    pairs = {id: {made.video_hash, other.predictions[id].video_hash} for id, made in first.predictions.items()}
+    if ids := [id for id, hashes in pairs.items() if len(hashes - {None}) > 1]:
+        raise ReelproofError(f"{first.folder} and {other.folder} saw different video files for {_some(ids)}. {_SAME}")
 
 
 def _some(ids: Sequence[str]) -> str:

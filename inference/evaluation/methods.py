@@ -34,11 +34,11 @@ def from_frames(
 ) -> Iterator[None]:
     """The baseline and CLEAR. The next video is decoded while the model works on this one."""
 
-    def answer(case: Case, shown: Shown, cues: list[Cue] | None) -> None:
+    def answer(case: Case, sitting: Sitting, shown: Shown, cues: list[Cue] | None) -> None:
         unanswered = lacking(folders, case)
         made = Answerer(model, prompter).predictions(case, shown, cues, [folder.run.steering for folder in unanswered])
         for folder, prediction in zip(unanswered, made, strict=True):
-            folder.add(prediction)
+            folder.add(materials.stamped(prediction, sitting, cues))
 
     def until(left: int) -> Iterator[None]:
         while len(running) > left:
@@ -61,7 +61,7 @@ def from_frames(
                 continue
             for folder in folders:
                 folder.keep_thumbnails(cases[0], shown)
-            running |= {pool.submit(answer, case, shown, materials.cues(case, sitting)) for case in cases}
+            running |= {pool.submit(answer, case, sitting, shown, materials.cues(case, sitting)) for case in cases}
             yield from until(max(model.concurrency, len(cases)))
         yield from until(0)
     finally:
@@ -81,8 +81,9 @@ def from_memory(
         assert sitting.video
         cases = [(case, materials.cues(case, sitting)) for case in sitting.cases if folder.lacks(case)]
         try:
-            for prediction in detective.predictions(sitting.video, sitting.window, cases, prompter, frames):
-                folder.add(prediction)
+            made = detective.predictions(sitting.video, sitting.window, cases, prompter, frames)
+            for (_, cues), prediction in zip(cases, made, strict=True):
+                folder.add(materials.stamped(prediction, sitting, cues))
                 yield
         except VideoError as error:
             for case in filter(folder.lacks, sitting.cases):

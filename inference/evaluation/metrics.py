@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,7 +11,7 @@ from pydantic import BaseModel
 from inference.cases import Case
 from inference.errors import ReelproofError
 from inference.evaluation.failures import Cause, cause_of
-from inference.evaluation.predictions import Prediction
+from inference.evaluation.predictions import NO_SUBTITLES, Prediction
 from inference.evaluation.rotation import Rotated, rotation_scores
 from inference.json_lines import listing
 from inference.replies import chosen_option, time_clues
@@ -49,7 +48,8 @@ class Marked:
             return None
         if not (self.reply or "").strip():
             return "no_answer"
-        return cause_of(self.case, self.choice, self.prediction.frame_times if self.prediction else None)
+        made = self.prediction
+        return cause_of(self.case, self.choice, made.frame_times if made else None, made.window if made else None)
 
     @property
     def right(self) -> bool:
@@ -142,6 +142,9 @@ class Scores(Rates):
     skipped: list[str] = []
     """Records of a public benchmark that could not be used, each with its cause."""
     missing: int
+    missing_because: dict[str, int]
+    without_subtitles: int
+    """In a run with subtitles, the cases that had none."""
     unreadable: int
     without_key: int
     unknown_ids: int
@@ -191,16 +194,21 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
             shortcut_error=fmean(rates.shortcut_error or 0 for rates in both),
         )
     clues = [_clues(each) for each in marked if each.case.kind == "glvc" and each.case.evidence]
+    made = [each.prediction for each in marked if each.prediction]
     return Scores(
         **_rates(keyed).model_dump(),
         miou={str(k): fmean(clue_iou(*pair, k) for pair in clues) if clues else None for k in TOLERANCES},
         iou=fmean(temporal_iou(*pair) for pair in clues) if clues else None,
         subtitles=_had_subtitles(predictions),
-        clear=_steered([trace for case in cases if case.id in predictions and (trace := predictions[case.id].clear)]),
-        beyond_training=sum(bool(each.prediction and each.prediction.beyond_training) for each in marked),
+        clear=_steered(marked),
+        beyond_training=sum(bool(each.beyond_training) for each in made),
         rotation=rotation_scores(cases, predictions),
         failures=Counter(each.cause for each in keyed if each.cause),
         missing=sum(each.reply is None for each in marked),
+        missing_because=dict(
+            Counter(each.failure for each in made if each.failure and each.reply is None).most_common()
+        ),
+        without_subtitles=sum(each.subtitles_hash == NO_SUBTITLES for each in made),
         unreadable=sum(each.reply is not None and each.choice is None for each in keyed if each.case.options),
         without_key=len(marked) - len(keyed),
         unknown_ids=len(predictions.keys() - ids),
@@ -231,11 +239,15 @@ def temporal_iou(predicted: Sequence[Span], reference: Sequence[Span]) -> float:
     return len({*predicted} & {*reference}) / len({*predicted, *reference})
 
 
-def _steered(traces: Sequence[Mapping[str, Any]]) -> Steered | None:
-    if not traces:
+def _steered(marked: Sequence[Marked]) -> Steered | None:
+    """An open answer can change in its spelling alone, so those count as changed only where no case has options."""
+    traced = [(each.case, each.prediction.clear) for each in marked if each.prediction and each.prediction.clear]
+    if not traced:
         return None
+    traces = [trace for _, trace in traced]
+    choices = [trace for case, trace in traced if case.options] or traces
     gates = {probe: fmean(fired for each in traces for fired in each["gates"][probe]) for probe in traces[0]["gates"]}
-    return Steered(changed=fmean(each["changed"] for each in traces), gates=gates)
+    return Steered(changed=fmean(each["changed"] for each in choices), gates=gates)
 
 
 def _had_subtitles(predictions: Mapping[str, Prediction]) -> bool | None:

@@ -14,6 +14,7 @@ _VIEWS: dict[ViewName, str] = {
 _IN_A_NAME = {
     "Model": "{}",
     "Revision": "revision {:.8}",
+    "Server": "server {:.8}",
     "Data type": "{}",
     "Method": "{}",
     "Alpha": "alpha {}",
@@ -40,6 +41,7 @@ def settings_of(run: Run) -> dict[str, str]:
     settings = {
         "Model": run.model,
         "Revision": run.revision,
+        "Server": run.server,
         "Data type": run.dtype,
         "Method": method_name(run),
         "Alpha": steering and f"{steering.alpha:g}",

@@ -7,7 +7,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Literal
 
-from inference.errors import ModelError
 from inference.evaluation.metrics import Marked, OpenEnded
 from inference.models.chat import ChatModel, Request
 from inference.models.structured import Failed, Form, ask
@@ -54,7 +53,7 @@ def graded(marked: Sequence[Marked], judge: ChatModel | None) -> tuple[list[Mark
     verdicts = ask(judge, Verdict, [_request(each, said[each.case.id]) for each in answered], _VERDICT_TOKENS)
     failed = [each for each in verdicts if isinstance(each, Failed)]
     if failed and len(failed) == len(verdicts):
-        raise ModelError(f"{judge.name} graded no answer, since {failed[0].cause}. Name a more capable judge.")
+        raise failed[0].of_judge(judge.name)
     given = {
         each.case.id: its.verdict for each, its in zip(answered, verdicts, strict=True) if isinstance(its, Verdict)
     }

@@ -9,6 +9,7 @@ from inference.detective.settings import Reading
 
 ViewName = Literal["video", "question", "subtitles", "evidence"]
 MOST_FRAMES = 4096
+NO_SUBTITLES = "none"
 
 
 class Prediction(BaseModel):
@@ -17,6 +18,9 @@ class Prediction(BaseModel):
     id: str
     reply: str | None
     case_hash: str | None = None
+    video_hash: str | None = None
+    """Of the file's size and of samples of its bytes."""
+    subtitles_hash: str | None = None
     failure: str | None = None
     """Why there is no reply."""
     frame_times: list[float] | None = None
@@ -44,6 +48,8 @@ class Run(BaseModel):
     model: str
     revision: str | None = None
     """The commit of a model from the Hub, or a hash of a folder's files. A hosted model has none."""
+    server: str | None = None
+    """A hash of the address, where one was given."""
     dtype: str | None = None
     method: str
     steering: Steering | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from inference.case_flags import without_letters
 from inference.cases import Case
 from inference.formats.format import Format
 from inference.prompts import build_prompt, rotated
@@ -19,7 +20,7 @@ class Prompter:
 
     def orders(self, case: Case) -> list[Sequence[str] | None]:
         """The options as they are stored, and then in each rotation that is asked."""
-        options = case.options
+        options = without_letters(case.options)
         return [rotated(options, by) for by in range(len(options))] if options and self.rotate else [options]
 
     def prompts(self, case: Case, subtitles: str = "") -> list[str]:

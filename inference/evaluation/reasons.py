@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import Literal
 
 from inference.cases import Case
-from inference.errors import ModelError
 from inference.models import defaults
 from inference.models.chat import ChatModel, Request
 from inference.models.structured import Failed, Form, ask
@@ -52,7 +51,7 @@ def judged(replies: Sequence[tuple[Case, str]], judge: ChatModel) -> Reasons:
     grades = ask(judge, Grade, [request(*each) for each in given], _GRADE_TOKENS)
     failed = [each for each in grades if isinstance(each, Failed)]
     if failed and len(failed) == len(grades):
-        raise ModelError(f"{judge.name} graded no reason, since {failed[0].cause}. Name a more capable judge.")
+        raise failed[0].of_judge(judge.name)
     scores = [each.grade / _TOP_GRADE for each in grades if isinstance(each, Grade)] + [0.0] * (
         len(replies) - len(given)
     )

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
+from inference.case_flags import without_letters
 from inference.cases import Case
 from inference.evaluation.predictions import Prediction
 from inference.prompts import rotated
@@ -24,7 +25,7 @@ def rotation_scores(cases: Sequence[Case], predictions: Mapping[str, Prediction]
     keyed = [(case, predictions.get(case.id)) for case in cases if case.answer is not None]
     if not any(made and made.rotations for _, made in keyed):
         return None
-    chosen = [(case.answer, _choices(case.options or (), made)) for case, made in keyed]
+    chosen = [(case.answer, _choices(without_letters(case.options) or (), made)) for case, made in keyed]
     return Rotated(
         accuracy=fmean(fmean(choice == key for choice in choices) for key, choices in chosen),
         always_right=fmean(set(choices) == {key} for key, choices in chosen),

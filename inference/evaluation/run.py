@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from inference.clear.steering import Steering
-from inference.datasets import open_dataset
+from inference.datasets import VideoFinder, open_dataset
+from inference.errors import ReelproofError
 from inference.evaluation.evaluator import Evaluator
 from inference.evaluation.metrics import Scores
 from inference.evaluation.scoring import read_predictions, scored
@@ -19,11 +20,14 @@ def evaluate(
     clear: Steering | None = None,
     format: str | None = None,
     split: str | None = None,
+    videos: str | Path | None = None,
     **settings: Any,
 ) -> Scores:
     """Run the baseline, with `clear` CLEAR, or with a `memory` VideoDetective. `settings` are the fields of
     `Evaluator`, such as `model`. Each
     prediction is written as it is made, and the same call goes on after an interruption."""
+    if videos:
+        settings["finder"] = VideoFinder(dataset, videos)
     evaluator = Evaluator(open_dataset(dataset, format, split), split=split, **settings)
     evaluator.fill([folder := evaluator.folder(Path(out), frames, clear)])
     return evaluator.finish(folder)[0]
@@ -38,4 +42,6 @@ def score_files(
     judge: ChatModel | None = None,
 ) -> Scores:
     """Score a file of predictions, or the folder that holds it."""
+    if Path(dataset).name == "predictions.jsonl" or (Path(dataset) / "run.json").is_file():
+        raise ReelproofError(f"{dataset}: holds predictions. Name the dataset first, and then the predictions.")
     return scored(open_dataset(dataset, format, split), read_predictions(Path(predictions)), judge)[0]

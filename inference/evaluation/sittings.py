@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from inference.cache import MediaCache
 from inference.cases import Case
 from inference.datasets import VideoFinder
 from inference.errors import ReelproofError, VideoError
-from inference.evaluation.predictions import ViewName
+from inference.evaluation.predictions import NO_SUBTITLES, Prediction, ViewName
 from inference.evaluation.showing import Shown, show, spans_of, window_of
+from inference.fingerprints import sampled_hash
 from inference.json_lines import listing
 from inference.spans import Span
-from inference.subtitles.cues import Cue, during
+from inference.subtitles.cues import Cue, digest_of, during
 from inference.subtitles.for_cases import SubtitleFinder
 from inference.video.reader import Video
 
@@ -72,3 +74,27 @@ class Materials:
             return None
         cues = self.lines.find(case, sitting.video)
         return list(dict.fromkeys(cue for span in sitting.spans for cue in during(cues, span)))
+
+    def stamped(self, prediction: Prediction, sitting: Sitting, cues: Sequence[Cue] | None) -> Prediction:
+        """With what tells the video and subtitles that it was made from."""
+        hashes = {"video_hash": sitting.video and sampled_hash(sitting.video.path), "subtitles_hash": _hash_of(cues)}
+        return prediction.model_copy(update=hashes)
+
+    def changed(self, made: Sequence[tuple[Case, Prediction]]) -> list[str]:
+        """The videos and subtitles that are no longer those which these predictions were made from."""
+        video_hash, opened, causes = cache(sampled_hash), lru_cache(1)(Video), set()
+        for case, prediction in sorted(made, key=lambda each: each[0].video):
+            if not prediction.video_hash or not (path := self.finder.find(case)):
+                continue
+            if video_hash(path) != prediction.video_hash:
+                causes.add(f"{path} has changed")
+            elif self.lines:
+                video = opened(path)
+                sitting = Sitting(video, window_of(case, video.duration), spans_of(case, self.view, video.duration), [])
+                if _hash_of(self.cues(case, sitting)) != prediction.subtitles_hash:
+                    causes.add(f"The subtitles of {path} have changed")
+        return sorted(causes)
+
+
+def _hash_of(cues: Sequence[Cue] | None) -> str | None:
+    return None if cues is None else digest_of(cues)[:12] if cues else NO_SUBTITLES

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inference.evaluation.metrics import Rates
+from inference.evaluation.metrics import Rates, Scores
 from inference.evaluation.paired import holm, paired
 from inference.evaluation.plots import Series, bar_plot, line_plot
 from inference.evaluation.report import percent
@@ -25,7 +25,9 @@ def write_study(study: StudyName, outcomes: Sequence[Outcome], out: Path) -> Tab
     """The table in each format, and a plot for each rate."""
     table = table_of(study, outcomes)
     for format, suffix in SUFFIXES.items():
-        (out / f"{study}{suffix}").write_text(table.render(format), encoding="utf-8")
+        (out / f"{study}{suffix}").write_text(
+            (_numbers(study, outcomes) if format == "csv" else table).render(format), encoding="utf-8"
+        )
     for rate, name in _RATES.items():
         if getattr(outcomes[0].scores, rate) is not None:
             (out / f"{study}-{name.lower()}.svg").write_text(_plot(study, outcomes, rate), encoding="utf-8")
@@ -57,13 +59,43 @@ def table_of(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
         ]
 
     headings: list[Heading] = [_TITLES[study], *((name.title(), rate) for name in types for rate in _RATES.values())]
-    headings += [*(_RATES[rate] for rate in rates), "Gain", "p", "Changed", "Gates"]
+    headings += [
+        *(("Pooled", _RATES[rate]) if types else _RATES[rate] for rate in rates),
+        "Gain",
+        "p",
+        "Changed",
+        "Gates",
+    ]
     notes = [
         f"{first.cases} cases. In brackets: 95% intervals, bootstrapped by {first.intervals_by}.",
         "Gain is in points of accuracy over the baseline, and p its paired test, with Holm's correction.",
         "Changed is the share of answers that CLEAR changed, and Gates the share of its gates that fired.",
     ]
     return Table(headings, [row(each) for each in outcomes], notes)
+
+
+def _numbers(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
+    """A number in each cell, in percent."""
+
+    def cells(scores: Scores) -> dict[str, float | None]:
+        found: dict[str, float | None] = {}
+        for group, rates in {"pooled": scores, **scores.by_type}.items():
+            for rate in _RATES:
+                value, interval = _rate(rates, rate)
+                if interval:
+                    found |= dict(
+                        zip((f"{group}_{rate}{end}" for end in ("", "_low", "_high")), (value, *interval), strict=True)
+                    )
+        return found | {"changed": scores.clear and scores.clear.changed}
+
+    rows = [cells(each.scores) for each in outcomes]
+    return Table(
+        [study, *rows[0]],
+        [
+            [label_of(study, outcome), *(each and round(100 * each, 2) for each in row.values())]
+            for outcome, row in zip(outcomes, rows, strict=True)
+        ],
+    )
 
 
 def label_of(study: StudyName, outcome: Outcome) -> str:

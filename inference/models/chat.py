@@ -68,6 +68,12 @@ class Reply:
     failure: str | None = None
     trace: dict[str, Any] | None = None
     """What a method did to reach it."""
+    detail: str | None = None
+    """What a service said of a failure."""
+
+    @property
+    def failure_in_full(self) -> str | None:
+        return f"{self.failure}: {self.detail}" if self.detail else self.failure
 
 
 class ChatModel(Protocol):

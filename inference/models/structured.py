@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from inference.errors import ModelError
 from inference.json_lines import explain
 from inference.models.chat import ChatModel, Reply, Request
 from inference.prompts import fill, template
@@ -25,6 +26,12 @@ Filled = TypeVar("Filled", bound=Form)
 @dataclass(frozen=True)
 class Failed:
     cause: str
+    detail: str | None = None
+    """What the service said, where no reply came."""
+
+    def of_judge(self, judge: str) -> ModelError:
+        advice = f"{self.detail} Run it again, or name another judge." if self.detail else "Name a more capable judge."
+        return ModelError(f"{judge} graded nothing, since {self.cause}. {advice}")
 
 
 def ask(model: ChatModel, form: type[Filled], requests: Sequence[Request], max_tokens: int) -> list[Filled | Failed]:
@@ -36,7 +43,7 @@ def ask(model: ChatModel, form: type[Filled], requests: Sequence[Request], max_t
 
 def _read(reply: Reply, form: type[Filled]) -> Filled | Failed:
     if reply.failure:
-        return Failed(reply.failure)
+        return Failed(reply.failure, reply.detail)
     text = without_thinking(reply.text)
     try:
         return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])

@@ -16,6 +16,7 @@ GROUP_NAMES = {
     "glvc": "GLVC",
 }
 _LONGER = "The memory was trained on shorter videos than those of {} of these cases, and may fail on them."
+_LONGEST_CAUSE = 300
 _RECORDS_SHOWN, _MOST_GROUPS = 3, 20
 
 
@@ -157,7 +158,13 @@ def failure_counts(scores: Scores) -> dict[Cause, int]:
 def left_out_notes(scores: Scores) -> list[str]:
     ungraded = scores.open_ended.ungraded if scores.open_ended else 0
     counts = {
-        "Missing replies, marked wrong": scores.missing,
+        "Missing replies, never marked right": scores.missing,
+        **{
+            f"  Of those, {cause[:_LONGEST_CAUSE]}": count
+            for cause, count in [*scores.missing_because.items()][:_RECORDS_SHOWN]
+        },
+        "The same command asks again for": sum(scores.missing_because.values()),
+        "Cases that had no subtitles to give": scores.without_subtitles,
         "Unreadable replies, marked wrong": scores.unreadable,
         "Reasons that the judge did not grade, left out": scores.ungraded_reasons,
         "Answers that the judge did not grade, left out": ungraded,

@@ -67,7 +67,8 @@ class HostedChat:
     def _known(self, key: str) -> Reply | None:
         if (cached := self._books.get(key)) is not None:
             return Reply(**cached[0])
-        return Reply(failure=NO_REPLY) if key in self._service.unanswered else None
+        cause = self._service.unanswered.get(key)
+        return None if cause is None else Reply(failure=NO_REPLY, detail=cause)
 
     def _call(self, key: str, request: Request, room: int) -> Reply:
         gate, most = self._service.gate, most_usage(request, room, self._service.price)
@@ -88,7 +89,7 @@ class HostedChat:
         except NoReply as error:
             self._service.failed(key, str(error))
             gate.check()
-            return Reply(failure=NO_REPLY)
+            return Reply(failure=NO_REPLY, detail=str(error))
         finally:
             ticket.close(billed=True, usage=usage)
 
