@@ -78,17 +78,15 @@ def theirs(python: str, cases: Path, model: Path, dtype: str) -> tuple[float, di
 
 
 def model_for_both(folder: Path, frames: int, **processing: object) -> Path:
-    """lmms-eval takes the number of frames and the prompt's layout from the model's own files. As they come, it
+    """lmms-eval takes the number of frames from the model's own files. As they come, it
     would decode every frame and scale each up to 2048 pixels."""
     files = snapshot_download(defaults.VISION_LANGUAGE, allow_patterns=["*.json", "*.txt", "*.safetensors"])
     model = shutil.copytree(files, folder / "model", copy_function=lambda a, b: Path(b).symlink_to(Path(a).resolve()))
     config = json.loads((model / "preprocessor_config.json").read_text()) | processing
     config |= {"do_sample_frames": True, "size": config["max_image_size"]}
     config["video_sampling"]["max_frames"] = frames
-    turn = "<|im_start|>User: <video>{{ messages[0].content[-1].text }}<end_of_utterance>\nAssistant: " + ANSWER_START
-    for name, content in {"preprocessor_config.json": config, "chat_template.json": {"chat_template": turn}}.items():
-        (model / name).unlink()
-        (model / name).write_text(json.dumps(content))
+    (model / "preprocessor_config.json").unlink()
+    (model / "preprocessor_config.json").write_text(json.dumps(config))
     return model
 
 

@@ -21,7 +21,7 @@ from benchmarks.label_studio import submit_to_first_frame
 from benchmarks.timing import DATA, REELPROOF
 from curation_app import people
 from curation_app.importing import import_cases
-from curation_app.review.launch import free_port
+from curation_app.review.launch import free_port, review_server
 from curation_app.store.tables import CaseRow, VerdictRow, VersionRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.video.reader import Video
@@ -122,12 +122,12 @@ def crowded_store(folder: Path, count: int) -> Workspace:
 
 
 def queue(folder: Path, media: Path) -> None:
-    """Each store in turn, through the server, over two whole videos."""
+    """Each store in turn, through the server alone, since these videos have no files; over two whole videos."""
     with ExitStack() as stack:
         clients, seconds = {}, {}
         for count in (1200, 120_000):
             workspace, port = crowded_store(folder / str(count), count), free_port("127.0.0.1", 0)
-            stack.enter_context(serving(port, "--workspace", workspace.folder, "--reviewer", "ann"))
+            stack.enter_context(review_server(workspace.folder, "127.0.0.1", port, "ann"))
             clients[count], seconds[count] = Client(port), []
         tasks = {count: client.api()["task"] for count, client in clients.items()}
         for _ in range(550):

@@ -2,6 +2,7 @@
 
 Run as a script, this is lmms-eval with the two changes without which its `huggingface` model cannot run SmolVLM2. It
 gets the model with its head, in the data type that DTYPE names, and passes no empty lists of images and sounds.
+Its replies are also begun as ours are, so that the prompts are the same.
 """
 
 import os
@@ -20,5 +21,9 @@ if __name__ == "__main__":
 
     AutoModel.from_pretrained = whole_model
     process = SmolVLMProcessor.__call__
-    SmolVLMProcessor.__call__ = lambda self, images, audios, **given: process(self, **given)
+
+    def prefilled(self, text, videos, images, audios, **options):
+        return process(self, text=[f"{each} Answer:" for each in text], videos=videos, **options)
+
+    SmolVLMProcessor.__call__ = prefilled
     cli_evaluate()

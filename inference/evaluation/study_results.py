@@ -86,7 +86,7 @@ def _numbers(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
                     found |= dict(
                         zip((f"{group}_{rate}{end}" for end in ("", "_low", "_high")), (value, *interval), strict=True)
                     )
-        return found | {"changed": scores.clear and scores.clear.changed}
+        return found | {"changed": scores.clear.changed if scores.clear else None}
 
     rows = [cells(each.scores) for each in outcomes]
     return Table(
