@@ -17,7 +17,7 @@ from inference.detective.training import Plan, Stage
 from inference.errors import ReelproofError
 from inference.evaluation.sittings import Materials
 from inference.subtitles.for_cases import SubtitleFinder
-from pipelines.recipes import needle
+from pipelines.recipes import clues, needle
 
 Finders = Callable[[Path], tuple[VideoFinder, SubtitleFinder | None]]
 
@@ -46,6 +46,15 @@ def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     reading, frames = needle.READING.changed(**options.reading), options.most_frames or needle.MOST_FRAMES
     schedule = options.applied_to(needle.needle_schedule(reading, frames))
     return Plan(reading, [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)])
+
+
+def clues_plan(options: Options) -> Plan:
+    reading, frames = clues.READING.changed(**options.reading), options.most_frames or clues.MOST_FRAMES
+    if reading.changed(fps=clues.READING.fps, segment_frames=clues.READING.segment_frames) != reading:
+        raise ReelproofError("The clues recipe reads a scene a segment, so it takes no --fps or --segment-frames.")
+    if frames > clues.MOST_FRAMES:
+        raise ReelproofError(f"The clues recipe's stories have {clues.MOST_FRAMES} frames. Ask for no more --frames.")
+    return Plan(reading, [Stage("stories", clues.CluesCourse(), options.applied_to(clues.clues_schedule(frames)))])
 
 
 def data_plan(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -29,6 +29,10 @@ class Records(Generic[Record]):
         if self.problems:
             raise ReelproofError(listing(self.problems))
         return self.by_id
+
+
+def as_lines(records: Iterable[object]) -> bytes:
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
 
 
 def listing(problems: list[str]) -> str:

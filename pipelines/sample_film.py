@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,12 +87,20 @@ def _cup(pen: Pen, paint: str) -> None:
 _THINGS: dict[str, Callable[[Pen, str], None]] = {
     draw.__name__[1:]: draw for draw in (_house, _car, _balloon, _umbrella, _star, _heart, _flower, _cup)
 }
+THINGS = tuple(_THINGS)
 
 
 def drawing(thing: str, colour: str) -> Image.Image:
     figure = Image.new("RGBA", (240, 240))
     _THINGS[thing](ImageDraw.Draw(figure), _PAINTS[colour])
     return figure
+
+
+def picture(figure: Image.Image | None, night: bool, along: float, bob: float = 0) -> Image.Image:
+    image = Image.new("RGB", SIZE, "#0c1024" if night else "#f2efe6")
+    if figure:
+        image.paste(figure, (round(70 + 100 * along), round(60 + 8 * bob)), figure)
+    return image
 
 
 def story(seed: int = 0) -> list[Scene]:
@@ -112,10 +120,14 @@ def story(seed: int = 0) -> list[Scene]:
 
 def write_film(path: Path, scenes: list[Scene]) -> None:
     """Write a story as a film, with a title before it and credits after it."""
+    write_pictures(path, _pictures(scenes))
+
+
+def write_pictures(path: Path, pictures: Iterable[Image.Image]) -> None:
     with av.open(f"file:{path}", "w", "mp4") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "threads": "1", "g": str(4 * FPS)})
         stream.width, stream.height = SIZE
-        for image in _pictures(scenes):
+        for image in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(image)))
         container.mux(stream.encode())
 
@@ -126,10 +138,8 @@ def _pictures(scenes: list[Scene]) -> Iterator[Image.Image]:
         figure = drawing(scene.thing, scene.colour)
         count = round((scene.span[1] - scene.span[0]) * FPS)
         for frame in range(count):
-            image = Image.new("RGB", SIZE, "#0c1024" if scene.night else "#f2efe6")
             along = frame / count if number % 2 else 1 - frame / count
-            image.paste(figure, (round(70 + 100 * along), round(60 + 8 * math.sin(frame / FPS))), figure)
-            yield image
+            yield picture(figure, scene.night, along, math.sin(frame / FPS))
     yield from [_card("THE END\n\nDrawn by Reelproof\nDirected by a random seed")] * (_TITLE_SECONDS * FPS)
 
 

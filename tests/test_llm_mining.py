@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -253,4 +254,4 @@ def test_a_real_openai_compatible_server(workspace, curated):
     cost = funnel(workspace).cost
     assert (cost.unconfirmed_calls, cost.input_tokens > 64, cost.dollars) == (0, True, None)
     with workspace.read() as session:
-        assert [{"text": seen.text, "failure": None}] in session.scalars(select(ReplyRow.value)).all()
+        assert [asdict(seen)] in session.scalars(select(ReplyRow.value)).all()

@@ -22,6 +22,7 @@ _NOTE_EVERY = 10
 
 class Recipe(StrEnum):
     NEEDLE = "needle"
+    CLUES = "clues"
 
 
 Haystack = Annotated[Path | None, typer.Option(metavar="VIDEO", help="A video to hide needles in. [default: painted]")]
@@ -61,19 +62,20 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a memory for a model. The same command goes on after an interruption."""
-    if bool(recipe) == bool(data) or (recipe and captions) or (haystack and not recipe):
-        raise ReelproofError("Give either --data, with any --captions, or --recipe, with any --haystack.")
+    if bool(recipe) == bool(data) or (recipe and captions) or (haystack and recipe != Recipe.NEEDLE):
+        raise ReelproofError("Give either --data, with any --captions, or --recipe. Only needle takes a --haystack.")
     from curation_app.cli.progress import bars
-    from curation_app.training_plans import Options, data_plan, needle_plan
+    from curation_app.training_plans import Options, clues_plan, data_plan, needle_plan
     from inference.detective.settings import CHECKPOINT
     from inference.detective.training import train_memory
+    from pipelines.recipes.stories import write_test_stories
 
     reading = {"fps": fps, "ratio": ratio, "segment_frames": segment_frames}
     options = Options(
         reading | {"question_aware": question_aware, "history": history}, frames, steps, batch, learning_rate
     )
     if recipe:
-        plan = needle_plan(options, haystack)
+        plan = needle_plan(options, haystack) if recipe == Recipe.NEEDLE else clues_plan(options)
     else:
         finders = shared.finders(videos, workspace, subtitles)
         plan = data_plan(options, data or [], captions or [], finders, allow_missing)
@@ -89,6 +91,10 @@ def train(
         card = train_memory(model, plan, out, dtype and dtype.value, report)
     if card:
         note(f"The memory is {out / CHECKPOINT}, and its loss plot {out / 'loss.svg'}")
+        if recipe == Recipe.CLUES:
+            if not (out / "stories").exists():
+                write_test_stories(out / "stories")
+            note(f"Test it on unseen stories: reelproof eval {out / 'stories'} --method detective --memory {out} ...")
         if as_json:
             print_json(card.model_dump())
 

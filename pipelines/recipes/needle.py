@@ -1,21 +1,19 @@
-"""The needle recipe: training on long banks at the cost of short ones."""
+"""The needle recipe."""
 
 import random
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
-from inference.detective.bank import Bank
 from inference.detective.recurrence import Asking, Detective
 from inference.detective.schedule import Schedule, doubling
-from inference.detective.segments import Segment
 from inference.detective.settings import Reading
 from inference.detective.training import Lesson
 from inference.fingerprints import file_sha256, fingerprint
-from pipelines.recipes.haystack import PROMPT, Haystack
+from pipelines.recipes.background import Background
+from pipelines.recipes.haystack import COLOURS, PROMPT, Haystack
 
 READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
@@ -31,8 +29,7 @@ def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
 
 
 class NeedleCourse:
-    """Each lesson reads two segments with gradients: the needle's, and the one that was read longest ago. The rest of
-    its bank is a background of needle-free segments, kept from earlier lessons. Validation uses the true recurrence."""
+    """Lessons are read over a background. Validation uses the true recurrence."""
 
     parallel = False
 
@@ -44,23 +41,19 @@ class NeedleCourse:
         self.kept: dict[str, Tensor] = {}
 
     def lesson(self, detective: Detective, number: int, most_frames: int) -> Lesson:
-        chance, size = random.Random(number), detective.reading.segment_frames
+        """Four lessons in a row differ mainly in the needle's colour. An untrained bank hardly depends on the needle,
+        and otherwise that signal is lost in the pull towards whichever answer a batch has most of."""
+        (turn, colour), size = divmod(number, len(COLOURS)), detective.reading.segment_frames
+        chance = random.Random(turn)
         most = max(1, most_frames // size)
         count = most if chance.random() < _FULL_LENGTH else chance.randint(1, most)
-        while len(self.kept.get("read_at", ())) < count:
-            with torch.no_grad():
-                self._renew(detective, len(self.kept.get("read_at", ())), number)
-        place, needle = chance.randrange(count * size), self._needle(chance.randrange(self._needles))
-        at = place // size
-        fresh = {at: self._remember(detective, at, self._haystack.segment(at * size, size, (place, needle), number))}
-        if others := [each for each in range(count) if each != at]:
-            stalest = min(others, key=self.kept["read_at"].tolist().__getitem__)
-            fresh[stalest] = self._renew(detective, stalest, number)
-        parts, done = [], 0
-        for each, part in sorted(fresh.items()):
-            parts += [self._background(done, each), part]
-            done = each + 1
-        return Lesson(Bank.joined([*parts, self._background(done, count)]), PROMPT, needle.letter, count == most)
+        place = chance.randrange(count * size)
+        needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
+        segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
+        background = Background(
+            detective, PROMPT, lambda at: self._haystack.segment(at * size, size, seed=number), self.kept, "haystack"
+        )
+        return Lesson(background.around(segment, place // size, count, number), PROMPT, needle.letter, count == most)
 
     def validation(self, detective: Detective, most_frames: int) -> Iterator[Lesson]:
         size, frames = detective.reading.segment_frames, min(most_frames, _VALIDATION_FRAMES)
@@ -68,23 +61,3 @@ class NeedleCourse:
             needle = (number * frames // _VALIDATION, self._needle(self._needles + number))
             segments = [self._haystack.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
             yield Lesson(detective.read(segments, [Asking(PROMPT)]), PROMPT, needle[1].letter)
-
-    def _background(self, first: int, stop: int) -> Bank | None:
-        if first >= stop:
-            return None
-        whole = Bank(self.kept["keys"], self.kept["values"])
-        each = len(whole) // len(self.kept["read_at"])
-        return whole.tokens(first * each, stop * each)
-
-    def _remember(self, detective: Detective, at: int, segment: Segment) -> Bank:
-        return detective.remember(self._background(0, at), *detective.context(segment, [Asking(PROMPT)]))
-
-    def _renew(self, detective: Detective, at: int, number: int) -> Bank:
-        """Read a needle-free segment into the background, in place of the one that was there."""
-        size, read_at = detective.reading.segment_frames, self.kept.get("read_at", torch.zeros(0)).tolist()
-        new = self._remember(detective, at, self._haystack.segment(at * size, size, seed=number))
-        with torch.no_grad():
-            whole = Bank.joined([self._background(0, at), new, self._background(at + 1, len(read_at))])
-        read_at[at : at + 1] = [number]
-        self.kept |= {"keys": whole.keys, "values": whole.values, "read_at": torch.tensor(read_at)}
-        return new
