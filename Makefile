@@ -13,7 +13,7 @@ run: install
 	esac; exec $(BIN)/reelproof curate "$$@" $(ARGS)
 
 test: install
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

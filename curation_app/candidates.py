@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from curation_app.review.rule import first_step
 from curation_app.store.tables import CaseRow, State, VerdictRow, VersionRow
-from inference.cases import Case
+from inference.cases import Case, Provenance
 from inference.spans import Span
 from pipelines.mining.candidates import Candidate
 from pipelines.probing import Probes, queue_rank, with_found_shortcut
@@ -39,7 +39,8 @@ def _window_of(row: CaseRow) -> Span | None:
 
 
 def _begun(video_id: int) -> Select[CaseRow]:
-    return select(CaseRow).where(CaseRow.video_id == video_id, CaseRow.id.in_(select(VerdictRow.case_id)))
+    touched = CaseRow.id.in_(select(VerdictRow.case_id)) | (CaseRow.state == State.WITHDRAWN)
+    return select(CaseRow).where(CaseRow.video_id == video_id, touched)
 
 
 def drop_orphans(session: Session, video_id: int, scenes: Collection[Span]) -> None:
@@ -95,11 +96,14 @@ def unprobed(session: Session, video_id: int) -> Sequence[CaseRow]:
     ]
 
 
-def store_probes(session: Session, found: Mapping[tuple[int, int], Probes]) -> None:
+def store_probes(session: Session, found: Mapping[tuple[int, int], Probes], models: Sequence[str]) -> None:
     """Store probes by case and version. It is one transaction, so a video's cases enter review together."""
     for (case_id, version), probes in found.items():
         row = session.get_one(CaseRow, case_id, with_for_update=True)
         if row.version == version and row.state == State.UNPROBED:
-            put_up(row, with_found_shortcut(case_of(row), probes), probes=probes)
+            case = with_found_shortcut(case_of(row), probes)
+            made = case.provenance or Provenance()
+            made = made.model_copy(update={"models": tuple(dict.fromkeys([*made.models, *models]))})
+            put_up(row, case.model_copy(update={"provenance": made}), probes=probes)
         elif row.version == version:
             row.probes, row.rank = probes.model_dump(mode="json"), queue_rank(case_of(row), probes)

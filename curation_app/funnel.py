@@ -60,6 +60,7 @@ class Funnel:
     accepted: int
     rejected: int
     rejected_because: dict[str, int]
+    withdrawn: int
     findings: dict[str, dict[str, Any]]
     """For each finding of the probes: how many mined cases could show it, its rate, and the rate under its control."""
     cost: Cost
@@ -118,6 +119,7 @@ def funnel(workspace: Workspace) -> Funnel:
         accepted=states[State.ACCEPTED],
         rejected=states[State.REJECTED],
         rejected_because=dict(reasons[State.REJECTED].most_common()),
+        withdrawn=states[State.WITHDRAWN],
         findings=_rates([each.get("findings", {}) for each in counts]),
         cost=_cost(calls, batches, states[State.ACCEPTED]),
         failures=[{"path": each.path, "stage": each.stage, "cause": each.cause} for each in failures],

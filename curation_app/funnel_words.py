@@ -31,6 +31,8 @@ def funnel_rows(state: Funnel) -> Iterator[tuple[str, int, str]]:
     yield from parts(state.rejected_because, "rejected: ")
     yield from parts({"waiting for a curator": state.disputed})
     yield "Accepted", state.accepted, ""
+    if state.withdrawn:
+        yield "Withdrawn", state.withdrawn, ""
 
 
 def cost_in_words(cost: Cost) -> str:

@@ -1,4 +1,5 @@
-"""Importing a case file or a public benchmark. Every valid row becomes a candidate; checks only flag."""
+"""Importing a case file, a release, a sheet or a public benchmark. Every valid row becomes a candidate; checks only
+flag."""
 
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
@@ -8,14 +9,16 @@ from sqlalchemy.orm import selectinload
 
 from curation_app.candidates import case_of, new_row, put_up
 from curation_app.library import add_video, video_for
-from curation_app.store.tables import CaseRow, State, VideoRow
+from curation_app.store.tables import CaseRow, State, VerdictRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.case_flags import flags
 from inference.cases import Case, Provenance
 from inference.datasets import VideoFinder, open_dataset, read_cases, video_name
+from inference.sheets import Style
 from inference.subtitles.for_cases import names_a_file
 
 _CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "reason", "evidence", "shortcut")
+_FLUSH_EVERY = 2000
 
 
 @dataclass
@@ -23,23 +26,30 @@ class Imported:
     added: int = 0
     known: int = 0
     corrected: int = 0
+    to_probe: int = 0
     flagged: dict[str, list[str]] = field(default_factory=dict)
     """For each flag, the ids of the new cases that have it."""
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """What is odd about a benchmark's records that were imported."""
+    """What is odd about a benchmark's records that were imported, and what a sheet has that was not read."""
 
 
 def import_cases(
-    workspace: Workspace, dataset: Path, videos: Path | None = None, format: str | None = None
+    workspace: Workspace,
+    dataset: Path,
+    videos: Path | None = None,
+    format: str | None = None,
+    answers_as: Style | None = None,
+    find_shortcuts: bool = False,
 ) -> Imported:
-    """Importing twice adds nothing, but finds videos that were missing the first time."""
+    """Importing twice adds nothing, but finds videos that were missing the first time. With `find_shortcuts`, ordinary
+    questions that nobody has reviewed wait for their probes, as mined ones do."""
     if format:
         benchmark = open_dataset(dataset, format)
         cases, report = benchmark.cases, Imported(problems=benchmark.problems, notes=benchmark.notes)
     else:
-        records = read_cases(dataset)
-        cases, report = list(records.by_id.values()), Imported(problems=records.problems)
+        records = read_cases(dataset, answers_as)
+        cases, report = list(records.by_id.values()), Imported(problems=records.problems, notes=records.notes)
     finder = VideoFinder(dataset, videos)
     examples = {(case.video, case.video_sha256): case for case in cases}
     paths = {name: finder.find(case) for name, case in examples.items()}
@@ -52,7 +62,8 @@ def import_cases(
             for name, path in paths.items()
         }
         rows = {row.public_id: row for row in session.scalars(select(CaseRow).options(selectinload(CaseRow.versions)))}
-        for case in cases:
+        begun = set(session.scalars(select(VerdictRow.case_id)))
+        for number, case in enumerate(cases, 1):
             video, row = found[case.video, case.video_sha256], rows.get(case.id)
             if row is None:
                 session.add(row := new_row(_as_candidate(case), "imported", None))
@@ -73,6 +84,12 @@ def import_cases(
                 report.problems.append(
                     f"{dataset}: the workspace has another case with the id {case.id!r}; give this one a new id"
                 )
+                continue
+            if find_shortcuts and _awaits_probes(row) and row.id not in begun:
+                row.state, row.probes = State.UNPROBED, None
+                report.to_probe += 1
+            if number % _FLUSH_EVERY == 0:
+                session.flush()
     return report
 
 
@@ -85,6 +102,11 @@ def link_waiting_cases(workspace: Workspace) -> None:
             if (name := (case.video, case.video_sha256)) not in found:
                 found[name] = video_for(session, case)
             _link(row, case, found[name])
+
+
+def _awaits_probes(row: CaseRow) -> bool:
+    unprobed = row.state in {State.OPEN, State.UNPROBED} and (row.probes is None or row.version == 1)
+    return unprobed and row.kind == "qa" and "answer" in row.record
 
 
 def _link(row: CaseRow, case: Case, video: VideoRow | None) -> None:
@@ -105,7 +127,7 @@ def _corrects(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
     known = case_of(row)
     same_video = row.video_id == video.id if video and row.video_id else known.video == _as_candidate(case).video
     alike = known.question == case.question or (known.options is not None and known.options == case.options)
-    return row.origin == "imported" and row.state != State.ACCEPTED and same_video and alike
+    return row.origin == "imported" and row.state not in {State.ACCEPTED, State.WITHDRAWN} and same_video and alike
 
 
 def _as_candidate(case: Case) -> Case:
@@ -117,4 +139,5 @@ def _as_candidate(case: Case) -> Case:
     subtitles = case.subtitles
     if subtitles and names_a_file(subtitles) and PureWindowsPath(subtitles).anchor:
         subtitles = PureWindowsPath(subtitles).name
+    case = case.model_copy(update={"clip_file": None}) if case.clip_path else case
     return case.model_copy(update={"review": None, "provenance": provenance, "video": video, "subtitles": subtitles})

@@ -2,11 +2,13 @@
 
 import re
 from difflib import get_close_matches
+from functools import lru_cache
 
 from inference.cases import LETTERS, Case
 from inference.spans import overlaps
 
 NO_VIDEO = "its video was not found"
+_LETTERED = [re.compile(rf"\s*\(?{letter}[.):]\s+(\S.*)", re.IGNORECASE | re.DOTALL) for letter in LETTERS]
 
 
 def flags(case: Case, duration: float | None) -> list[str]:
@@ -22,8 +24,7 @@ def flags(case: Case, duration: float | None) -> list[str]:
         ),
         "it has no answer": case.key_text is None,
         "a field's name looks misspelt": any(
-            get_close_matches(name.lower(), Case.model_fields.keys() - case.model_fields_set, cutoff=0.8)
-            for name in case.model_extra or ()
+            _fields_like(name) - case.model_fields_set for name in case.model_extra or ()
         ),
         "its options carry their own letters": without_letters(case.options) != case.options,
         "two options are the same": len(set(options)) < len(options),
@@ -33,10 +34,12 @@ def flags(case: Case, duration: float | None) -> list[str]:
     return [flag for flag, raised in checks.items() if raised]
 
 
+@lru_cache(256)
+def _fields_like(name: str) -> set[str]:
+    return set(get_close_matches(name.lower(), Case.model_fields, cutoff=0.8))
+
+
 def without_letters(options: tuple[str, ...] | None) -> tuple[str, ...] | None:
     """Options that begin "A. ", "B. " and so on, each with its own letter, lose those."""
-    bare = [
-        re.fullmatch(rf"\s*\(?{letter}[.):]\s+(\S.*)", option, re.IGNORECASE | re.DOTALL)
-        for letter, option in zip(LETTERS, options or (), strict=False)
-    ]
+    bare = [pattern.fullmatch(option) for pattern, option in zip(_LETTERED, options or (), strict=False)]
     return tuple(match[1] for match in bare if match) if bare and all(bare) else options

@@ -1,5 +1,6 @@
 """The case record: one question about one video, with its key and evidence."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -120,6 +121,23 @@ class Case(BaseModel):
     @property
     def key_text(self) -> str | None:
         return self.options[self.answer] if self.options and self.answer is not None else self.answer_text
+
+    @property
+    def group(self) -> str:
+        """Its shortcut's type, or else its kind."""
+        return self.shortcut.type if self.kind == "smme" and self.shortcut else self.kind
+
+    @property
+    def stated_duration(self) -> float | None:
+        """The video's length, where the case gives it as `video_duration`."""
+        seconds = (self.model_extra or {}).get("video_duration")
+        return seconds if isinstance(seconds, int | float) and 0 < seconds < math.inf else None
+
+    @property
+    def clip_path(self) -> str | None:
+        """In a release made with clips, `clip_file` names the window as a file of its own."""
+        path = (self.model_extra or {}).get("clip_file")
+        return path if self.window and isinstance(path, str) and path.startswith("clips/") else None
 
     def record(self) -> dict[str, Any]:
         """The case as JSON data, without the fields that it lacks."""

@@ -14,6 +14,9 @@ from inference.formats.frame_folders import as_video
 from inference.formats.layout import Layout
 from inference.formats.loading import format_hint, load
 from inference.json_lines import Records, read_records
+from inference.manifests import manifest_of
+from inference.sheets import SUFFIXES as SHEETS
+from inference.sheets import Style
 from inference.video.files import videos_under
 
 SPLITS = ("train", "validation", "test")
@@ -52,8 +55,14 @@ def split_of(dataset: Path, split: str | None) -> Path:
     return dataset / f"{split or present[-1]}.jsonl"
 
 
-def read_cases(dataset: Path) -> Records[Case]:
-    """The cases of a case file, or of every split of a release."""
+def read_cases(dataset: Path, answers_as: Style | None = None) -> Records[Case]:
+    """The cases of a case file, of a team's sheet, or of every split of a release."""
+    if dataset.suffix.lower() in SHEETS and not dataset.is_dir():
+        from inference.sheets.reading import read_sheet
+
+        _refuse_benchmark(dataset)
+        return read_sheet(dataset, answers_as)
+    manifest_of(dataset)
     try:
         records = _case_records(dataset)
     except ReelproofError:
@@ -64,19 +73,21 @@ def read_cases(dataset: Path) -> Records[Case]:
     return records
 
 
+def split_files(dataset: Path) -> list[Path]:
+    """Those of a release; or else the dataset itself."""
+    return [path for split in SPLITS if (path := dataset / f"{split}.jsonl").is_file()] or [dataset]
+
+
 def _refuse_benchmark(dataset: Path) -> None:
     if hint := format_hint(dataset):
         raise ReelproofError(f"{dataset}: is not a release or a case file. It {hint}.")
 
 
 def _case_records(dataset: Path) -> Records[Case]:
-    paths = [dataset]
-    if dataset.is_dir():
-        paths = [path for split in SPLITS if (path := dataset / f"{split}.jsonl").exists()]
-        if not paths:
-            raise ReelproofError(
-                f"{dataset}: has no train.jsonl, validation.jsonl or test.jsonl; name a release or a case file"
-            )
+    if (paths := split_files(dataset)) == [dataset] and dataset.is_dir():
+        raise ReelproofError(
+            f"{dataset}: has no train.jsonl, validation.jsonl or test.jsonl; name a release or a case file"
+        )
     records = read_records(paths, Case)
     if not records.by_id and not records.problems:
         raise ReelproofError(f"{dataset}: has no cases")
@@ -127,6 +138,7 @@ class VideoFinder:
         by_name = defaultdict(list)
         for path in videos_under(self._videos) if self._videos else ():
             by_name[path.name.casefold()].append(path)
+            by_name[path.stem.casefold()].append(path)
         return by_name
 
     def _search(self, case: Case) -> Path | None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,6 +24,12 @@ class Records(Generic[Record]):
 
     by_id: dict[str, Record]
     problems: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, record: Record, name: str, place: str) -> None:
+        """A record that is repeated exactly counts once."""
+        if (known := self.by_id.setdefault(name, record)) is not record and known != record:
+            self.problems.append(f"{place}: the id {name!r} is used twice; give each its own")
 
     def all_or_fail(self) -> dict[str, Record]:
         if self.problems:
@@ -41,7 +47,7 @@ def listing(problems: list[str]) -> str:
 
 
 def read_records(paths: list[Path], kind: type[Record]) -> Records[Record]:
-    """Records have an `id`. A record that is repeated exactly counts once."""
+    """Records have an `id`."""
     records: Records[Record] = Records({}, [])
     for path in paths:
         for place, data in _values(path):
@@ -50,9 +56,7 @@ def read_records(paths: list[Path], kind: type[Record]) -> Records[Record]:
             except ValidationError as error:
                 records.problems.append(f"{path}, {place}: {explain(error)}")
                 continue
-            name = record.model_dump(include={"id"})["id"]
-            if records.by_id.setdefault(name, record) != record:
-                records.problems.append(f"{path}, {place}: the id {name!r} is used twice; give each its own")
+            records.add(record, vars(record)["id"], f"{path}, {place}")
     return records
 
 

@@ -1,10 +1,12 @@
-"""The reply parser: which option a model's text chose, and which reason and clues it gave. It never guesses."""
+"""The reply parser: which option a model's text chose, and which reason and clues it gave. It never guesses.
+
+Releases carry a copy of this module and of those that it imports.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from inference.cases import LETTERS
 from inference.spans import Span, read_time
 
 _LONGEST_REPLY = 20_000
@@ -105,7 +107,7 @@ def _letters(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 
 
 def _index(match: re.Match[str], options: Sequence[str]) -> int | None:
-    index = LETTERS.find(match["letter"].upper())
+    index = ord(match["letter"].upper()[0]) - ord("A")
     return index if 0 <= index < len(options) else None
 
 

@@ -58,8 +58,12 @@ def read_table(path: Path, columns: Columns, needed: Collection[str], limit_mb: 
     return [row for row in rows if row.cells]
 
 
-def _places(headings: Collection[str], columns: Columns) -> dict[str, int]:
-    plain = [re.sub(r"\(.*?\)|[\W_]", "", heading.casefold()) for heading in headings]
+def plain_heading(heading: str) -> str:
+    return re.sub(r"(?<=\w)\s*\(.*?\)|[\W_]", "", heading.casefold())
+
+
+def column_places(headings: Collection[str], columns: Columns) -> dict[str, int]:
+    plain = list(map(plain_heading, headings))
     found = {name: [plain.index(each) for each in names if each in plain] for name, names in columns.items()}
     return {name: places[0] for name, places in found.items() if places}
 
@@ -86,9 +90,16 @@ def under_header(text: str, known: Callable[[list[str]], int]) -> Sheet:
     return sheet
 
 
+def below_header(rows: list[list[str]], known: Callable[[list[str]], int]) -> Sheet:
+    """The same, for rows that are already cells."""
+    header = max(rows[:_HEADER_WITHIN], key=known, default=[])
+    first = rows.index(header) if rows else 0
+    return Sheet("", header, [(at, at, row) for at, row in enumerate(rows[first:], first + 1) if row != header])
+
+
 def _csv_rows(text: str, columns: Columns) -> Iterator[Row]:
-    sheet = under_header(text, lambda cells: len(_places(cells, columns)))
-    places = _places(sheet.header, columns)
+    sheet = under_header(text, lambda cells: len(column_places(cells, columns)))
+    places = column_places(sheet.header, columns)
     for _, line, cells in sheet.rows:
         if fault := sheet.overflow(cells):
             raise ValueError(f"line {line} {fault}")
@@ -111,7 +122,7 @@ def _json_rows(text: str, columns: Columns, key: str) -> Iterator[Row]:
         if not isinstance(value, dict):
             raise ValueError(f"item {number} is not an object")
         cells = list(value.values())
-        yield _row(f"item {number}", {name: cells[at] for name, at in _places(value, columns).items()})
+        yield _row(f"item {number}", {name: cells[at] for name, at in column_places(value, columns).items()})
 
 
 def _row(place: str, cells: Mapping[str, object]) -> Row:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import update
 
+from curation_app.store.tables import CaseRow, State
 from curation_app.workspace import Workspace
 from pipelines.sample_film import story, write_film
 from tests.face_weights import buffalo_sc
@@ -23,8 +25,18 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Two test processes share the cores, and threads that spin while they wait would take them from each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 ROOT = Path(__file__).parent.parent
 REELPROOF = str(Path(sys.executable).with_name("reelproof"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture run in one process: those of a file, and all that use `curated`."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("curated" if "curated" in item.fixturenames else item.path.stem))
 
 
 def program(name, path=None):
@@ -66,6 +78,11 @@ def case_record(id="c1", **fields):
         "shortcut": {"type": "visual", "distractor": 0, "clip": [4.0, 6.0]},
     }
     return {name: value for name, value in (record | fields).items() if value is not None}
+
+
+def accept_all(workspace):
+    with workspace.write() as session:
+        session.execute(update(CaseRow).where(CaseRow.state == State.OPEN).values(state=State.ACCEPTED))
 
 
 @pytest.fixture(autouse=True)

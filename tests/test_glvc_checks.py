@@ -2,10 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from curation_app.splits import deal, read_shares
 from inference.cases import Case
-from inference.errors import ReelproofError
-from inference.evaluation.metrics import temporal_iou
+from inference.clue_overlap import temporal_iou
 from inference.replies import stated_reason
 from inference.spans import read_spans, write_spans
 from inference.subtitles.cues import Cue
@@ -90,29 +88,3 @@ def test_spans_read_back_as_written(spans):
 )
 def test_the_reason_is_read_from_a_reply(reply):
     assert (stated_reason(reply), stated_reason("B, for no reason at all")) == ("He hid it.", "")
-
-
-@given(st.dictionaries(st.text("abcdefgh", min_size=1), st.integers(1, 90), min_size=3), st.integers(0, 3))
-def test_films_are_dealt_whole_and_stay_where_they_were(cases, earlier):
-    shares = read_shares("train=70, validation: 10%, TEST=20")
-    first = deal(dict(list(cases.items())[:earlier]), {}, shares)
-    splits, afresh = deal(cases, first, shares), deal(cases, {}, shares)
-    assert (splits.keys(), set(afresh.values())) == (cases.keys(), set(shares))
-    assert first.items() <= splits.items()
-    for split, share in shares.items():
-        size = sum(count for film, count in cases.items() if afresh[film] == split)
-        assert abs(size - share * sum(cases.values())) <= 2 * max(cases.values())
-
-
-def test_too_few_films_go_to_test_first():
-    shares = read_shares("train=80,validation=10,test=10")
-    assert (deal({"a": 18}, {}, shares), deal({"a": 18, "b": 3}, {}, shares)) == (
-        {"a": "test"},
-        {"a": "train", "b": "test"},
-    )
-
-
-@pytest.mark.parametrize("text", ["80,20", "train=80,dev=20", "test=0"])
-def test_unclear_shares_are_refused(text):
-    with pytest.raises(ReelproofError, match="train=70"):
-        read_shares(text)

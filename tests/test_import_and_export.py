@@ -5,19 +5,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from curation_app.candidates import store_probes
 from curation_app.funnel import funnel
 from curation_app.importing import import_cases, link_waiting_cases
+from curation_app.jobs.plan import plan
 from curation_app.library import add_video
-from curation_app.releases import export
+from curation_app.releases.contents import Choice
+from curation_app.releases.exporting import export
+from curation_app.settings import Settings
 from curation_app.workspace import Workspace
 from inference.case_flags import NO_VIDEO
 from inference.cases import Case
 from inference.datasets import VideoFinder
 from inference.errors import ReelproofError
 from inference.fingerprints import file_sha256
+from pipelines.probing import Probes
 from tests.conftest import case_record, read_lines, write_lines
 from tests.films import write_numbered
 
+DRAFT = Choice(draft=True)
 TEXT = st.text(min_size=1, max_size=30).filter(str.strip)
 
 
@@ -33,7 +39,7 @@ def test_cases_come_out_as_they_went_in(tmp_path_factory, written):
     for name in ("first", "second"):
         workspace = Workspace(folder / f"{name} workspace", create=True)
         import_cases(workspace, source)
-        source = export(workspace, "v1", folder / name, draft=True).folder
+        source = export(workspace, "v1", folder / name, DRAFT).folder
     assert (folder / "first" / "test.jsonl").read_bytes() == (folder / "second" / "test.jsonl").read_bytes()
     for record, released in zip(records, read_lines(source / "test.jsonl"), strict=True):
         assert released.items() >= (record | {"review": "unreviewed"}).items()
@@ -61,7 +67,7 @@ def test_a_typo_is_flagged_and_importing_the_mended_file_corrects_it(workspace, 
     report = import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(answer=None, anwser=2)]))
     assert set(report.flagged) == {"it has no answer", "a field's name looks misspelt"}
     assert import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()])).corrected == 1
-    [case] = read_lines(export(workspace, "v1", tmp_path / "v1", draft=True).folder / "test.jsonl")
+    [case] = read_lines(export(workspace, "v1", tmp_path / "v1", DRAFT).folder / "test.jsonl")
     assert (case["answer"], "anwser" in case) == (2, False)
 
 
@@ -76,24 +82,24 @@ def test_a_missing_video_can_be_added_later(workspace, film, tmp_path):
 
 def test_a_release_holds_checksums_and_no_path_of_this_machine(workspace, film, tmp_path):
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(video=str(film))]))
-    folder = export(workspace, "v1", tmp_path / "v1", draft=True).folder
+    folder = export(workspace, "v1", tmp_path / "v1", DRAFT).folder
     [case], manifest = read_lines(folder / "test.jsonl"), json.loads((folder / "manifest.json").read_text())
     assert (case["video"], case["video_sha256"]) == ("videos/film.mp4", file_sha256(film))
-    assert manifest["files"] == {"test.jsonl": file_sha256(folder / "test.jsonl")}
-    assert not any(str(tmp_path) in path.read_text() for path in folder.iterdir())
+    assert manifest["files"]["test.jsonl"] == file_sha256(folder / "test.jsonl")
+    assert not any(bytes(tmp_path) in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_a_release_is_never_overwritten_and_its_name_never_reused(workspace, film, tmp_path):
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
     with pytest.raises(ReelproofError, match="No case is accepted"):
         export(workspace, "v1", tmp_path / "a")
-    export(workspace, "v1", tmp_path / "a", draft=True)
-    export(workspace, "v1", tmp_path / "b", draft=True)
+    export(workspace, "v1", tmp_path / "a", DRAFT)
+    export(workspace, "v1", tmp_path / "b", DRAFT)
     with pytest.raises(ReelproofError, match="never overwrites"):
-        export(workspace, "v2", tmp_path / "a", draft=True)
+        export(workspace, "v2", tmp_path / "a", DRAFT)
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record("c2")]))
     with pytest.raises(ReelproofError, match="new name"):
-        export(workspace, "v1", tmp_path / "c", draft=True)
+        export(workspace, "v1", tmp_path / "c", DRAFT)
     assert not list(tmp_path.glob("*c")) + list(tmp_path.glob(".*"))
 
 
@@ -113,3 +119,17 @@ def test_videos_are_found_by_content_and_never_guessed(film, tmp_path):
     assert find(video="b\\film.mp4") == tmp_path / "videos" / "b" / "film.mp4"
     with pytest.raises(ReelproofError, match="could be"):
         find()
+
+
+def test_imported_questions_can_wait_for_probes_and_gain_a_shortcut(workspace, film, tmp_path):
+    records = [case_record(name, kind="qa", shortcut=None) for name in ("lured", "plain")] + [case_record("own")]
+    source = write_lines(tmp_path / "cases.jsonl", records)
+    assert import_cases(workspace, source, find_shortcuts=True).to_probe == funnel(workspace).unprobed == 2
+    assert plan(workspace, Settings(), "mine")[-1].stage == "probe"
+    with workspace.write() as session:
+        found = {(1, 1): Probes(question=[0.05, 0.85, 0.05, 0.05]), (2, 1): Probes(question=[0.25] * 4)}
+        store_probes(session, found, ["prober"])
+    assert import_cases(workspace, source, find_shortcuts=True).to_probe == 0
+    lured, plain, _ = read_lines(export(workspace, "v1", tmp_path / "v1", DRAFT).folder / "test.jsonl")
+    assert (lured["shortcut"], plain["kind"]) == ({"type": "linguistic", "distractor": 1}, "qa")
+    assert (lured["provenance"]["models"], lured["provenance"]["supplied_by"]["shortcut"]) == (["prober"], "model")

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from curation_app.funnel import funnel
 from curation_app.importing import import_cases
-from curation_app.releases import export
+from curation_app.releases.exporting import export
 from curation_app.review import desk
 from curation_app.review.queue import next_screen
 from curation_app.review.remarks import last_verdict, undo

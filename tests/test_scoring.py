@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inference.cases import LETTERS, Case
+from inference.clue_overlap import clue_iou
 from inference.datasets import read_cases
 from inference.errors import ReelproofError
-from inference.evaluation.metrics import clue_iou, score
+from inference.evaluation.metrics import score
 from inference.evaluation.predictions import Prediction
 from tests.conftest import case_record, reelproof, reelproof_json, write_lines
 

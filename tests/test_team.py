@@ -12,7 +12,7 @@ from sqlalchemy import select, update
 from curation_app import people
 from curation_app.funnel import funnel
 from curation_app.importing import import_cases
-from curation_app.releases import export
+from curation_app.releases.exporting import export
 from curation_app.review import desk
 from curation_app.review.agreement import reviews
 from curation_app.review.queue import next_screen

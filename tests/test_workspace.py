@@ -18,7 +18,7 @@ from curation_app.funnel import funnel
 from curation_app.importing import import_cases
 from curation_app.jobs.plan import plan, stage_keys
 from curation_app.library import add_video, file_of, video_files
-from curation_app.releases import export
+from curation_app.releases.exporting import export
 from curation_app.review.launch import free_port
 from curation_app.review.queue import next_screen
 from curation_app.settings import Settings, read_settings

@@ -7,11 +7,13 @@ import threading
 import typer
 
 from curation_app.cli import (
+    auditing,
     comparing,
     curating,
     detective,
     doctor,
     evaluating,
+    importing,
     inspecting,
     label_studio,
     mining,
@@ -36,8 +38,10 @@ for command in (curating.curate, curating.add, curating.mine, curating.review, s
 app.command()(reviews.reviews)
 app.add_typer(users.app, name="users")
 app.add_typer(label_studio.app, name="label-studio")
-app.command("import")(releasing.import_)
+app.command("import")(importing.import_)
 app.command()(releasing.export)
+releasing.app.command()(auditing.audit)
+app.add_typer(releasing.app, name="release")
 app.command("eval")(evaluating.eval_)
 app.command()(evaluating.score)
 app.command()(comparing.compare)

@@ -125,13 +125,15 @@ def score(
     split: shared.Split = None,
     judge: shared.Judge = None,
     judge_url: shared.JudgeUrl = None,
+    answers: Annotated[Path | None, typer.Option(metavar="FILE", help="The answers that a release held back.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions. It needs no videos."""
     from inference.evaluation.run import score_files
 
     with shared.judging(judge, judge_url) as grader:
-        _print_scores(score_files(dataset, predictions, format=format_, split=split, judge=grader), as_json)
+        scores = score_files(dataset, predictions, format=format_, split=split, judge=grader, answers=answers)
+    _print_scores(scores, as_json)
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

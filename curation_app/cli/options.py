@@ -24,3 +24,11 @@ FacePack = Annotated[
         "--face-model", metavar="NAME_OR_DIR", help=f"An insightface pack, or none. [default: {defaults.FACES}]"
     ),
 ]
+Draft = Annotated[bool, typer.Option("--draft", help="Add unreviewed cases, marked so.")]
+Shares = Annotated[
+    str | None,
+    typer.Option(
+        "--splits", metavar="SHARES", help="Deal films to splits, as in train=80,test=20. [default: all test]"
+    ),
+]
+Resplit = Annotated[bool, typer.Option("--resplit", help="Let films leave the splits of earlier releases.")]

@@ -1,86 +1,66 @@
-"""`import` and `export`."""
+"""`export`, and `release verify`, `diff`, `withdraw` and `push`."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Videos, WorkspaceFolder
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Draft, Resplit, Shares, WorkspaceFolder
 from curation_app.cli.output import note, plural, print_json
-from inference.errors import ReelproofError
-from inference.formats import NAMES, format_name
 
+app = typer.Typer(help="Check, compare, audit and publish releases.", no_args_is_help=True)
 
-def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A case file, a release, or a benchmark's own file.")],
-    format: Annotated[
-        str | None, typer.Option("--format", metavar="NAME", help=f"FILE is a public benchmark: {', '.join(NAMES)}.")
-    ] = None,
-    videos: Videos = None,
-    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
-    as_json: AsJson = False,
-) -> None:
-    """Bring in cases as candidates. Bad rows are listed by line, and the others are imported."""
-    from curation_app.importing import import_cases
-    from curation_app.workspace import Workspace
-    from inference.json_lines import listing
-
-    if not file.exists():
-        raise ReelproofError(f"{file}: no such file or folder")
-    format = format and format_name(format)
-    report = import_cases(Workspace(workspace, create=True), file, videos, format)
-    if report.problems:
-        note(listing(report.problems), "red")
-    if report.notes:
-        note(listing(report.notes), "yellow")
-    for flag, ids in report.flagged.items():
-        note(
-            f"Flagged, since {flag}: {', '.join(ids[:5])}" + (f" and {len(ids) - 5} more" if len(ids) > 5 else ""),
-            "yellow",
-        )
-    if as_json:
-        print_json(asdict(report))
-    else:
-        counts = {"corrected": report.corrected, "already known": report.known, "with a problem": len(report.problems)}
-        print(
-            "; ".join([f"Imported {plural(report.added, 'case')}", *(f"{n} {what}" for what, n in counts.items() if n)])
-            + "."
-        )
-    if not report.added + report.known + report.corrected:
-        raise typer.Exit(1)
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A release's folder.")]
 
 
 def export(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The release's name, such as v1.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder to write it to.")],
-    draft: Annotated[bool, typer.Option("--draft", help="Add unreviewed cases, marked so.")] = False,
-    splits: Annotated[
-        str | None,
-        typer.Option(metavar="SHARES", help="Deal films to splits, as in train=80,test=20. [default: all test]"),
+    draft: Draft = False,
+    splits: Shares = None,
+    resplit: Resplit = False,
+    hold_answers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the test split's answers out, in this new file.")
     ] = None,
-    resplit: Annotated[bool, typer.Option("--resplit", help="Let films leave the splits of earlier releases.")] = False,
+    licence: Annotated[
+        str | None, typer.Option("--licence", "--license", metavar="ID", help="The questions', such as cc-by-4.0.")
+    ] = None,
     with_subtitles: Annotated[bool, typer.Option("--with-subtitles", help="Add each film's and scene's SRT.")] = False,
+    with_videos: Annotated[bool, typer.Option("--with-videos", help="Add copies of the videos.")] = False,
+    with_clips: Annotated[bool, typer.Option("--with-clips", help="Add each scene as a video of its own.")] = False,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Write a release of the accepted cases."""
-    from curation_app import releases
-    from curation_app.splits import ALL_TEST, read_shares
+    """Write a release of the accepted cases. `release audit` checks them first."""
+    from curation_app.releases import exporting
+    from curation_app.releases.contents import Choice
+    from curation_app.releases.splits import read_shares
     from curation_app.workspace import Workspace
 
-    shares = ALL_TEST if splits is None else read_shares(splits)
-    release = releases.export(
-        Workspace(workspace), name, out, draft=draft, shares=shares, resplit=resplit, with_subtitles=with_subtitles
-    )
+    choice = Choice(draft, read_shares(splits), resplit, with_subtitles)
+    extras = exporting.Extras(licence, hold_answers, with_videos, with_clips)
+    with ExitStack() as stack:
+        if with_videos or with_clips:
+            from curation_app.cli.progress import bars
+
+            bar = (progress := stack.enter_context(bars())).add_task("Writing videos", total=None, left="")
+        release = exporting.export(
+            Workspace(workspace), name, out, choice, extras, lambda n, of: progress.update(bar, completed=n, total=of)
+        )
     if splits or list(release.splits) != ["test"]:
         note("Cases by split: " + ", ".join(f"{split} {count}" for split, count in release.splits.items()) + ".")
-    if empty := [split for split in shares if split not in release.splits]:
+    if empty := [split for split in choice.shares if split not in release.splits]:
         note(f"No film was left for {' or '.join(empty)}.", "yellow")
     if splits and release.kept_in_place:
         note(
             f"{plural(release.kept_in_place, 'film')} stayed where an earlier release put them; --resplit deals afresh."
         )
+    if release.withdrawn:
+        note(f"It lists {plural(release.withdrawn, 'withdrawn case')}.")
+    if hold_answers:
+        note(f"The test split's answers are in {hold_answers}. Keep it private, and give it to `score --answers`.")
     if as_json:
         print_json(asdict(release) | {"folder": str(out)})
     else:
@@ -88,3 +68,65 @@ def export(
             f"Wrote {name} to {out}: {plural(release.accepted, 'accepted case')}"
             + (f" and {release.unreviewed} unreviewed." if draft else ".")
         )
+
+
+@app.command()
+def verify(folder: Folder, as_json: AsJson = False) -> None:
+    """Name every file that is changed, missing or extra. The exit status is 1 if there is one."""
+    from curation_app.releases import checking
+
+    found = checking.verify(folder)
+    if as_json:
+        print_json({"ok": not found.problems} | asdict(found))
+    else:
+        print("\n".join(found.problems) or f"{found.name} is whole: {plural(found.files, 'file')} match its manifest.")
+    if found.problems:
+        raise typer.Exit(1)
+
+
+@app.command()
+def diff(
+    older: Annotated[Path, typer.Argument(metavar="A", help="The earlier release.")],
+    newer: Annotated[Path, typer.Argument(metavar="B", help="The later one.")],
+    as_json: AsJson = False,
+) -> None:
+    """List the cases that were added, removed and changed."""
+    from curation_app.releases import checking
+
+    found = checking.diff(older, newer)
+    if found.without_answers:
+        note("Answers that are held back were not compared.")
+    if as_json:
+        print_json(asdict(found))
+        return
+    lines = [f"added: {name}" for name in found.added]
+    for name in found.removed:
+        lines.append(f"removed: {name}" + (f" (withdrawn: {found.withdrawn[name]})" if name in found.withdrawn else ""))
+    lines += [f"changed: {name} ({', '.join(fields)})" for name, fields in found.changed.items()]
+    print(*lines, f"{len(found.added)} added, {len(found.removed)} removed, {len(found.changed)} changed.", sep="\n")
+
+
+@app.command()
+def withdraw(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cases' ids.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Later releases publish this.")],
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+) -> None:
+    """Take cases out of later releases. The Cases page can put one up for review again."""
+    from curation_app.releases.withdrawing import withdraw_cases
+    from curation_app.workspace import Workspace
+
+    withdraw_cases(Workspace(workspace), ids, reason)
+    print(f"Withdrew {plural(len(set(ids)), 'case')}. The next release says so.")
+
+
+@app.command()
+def push(
+    folder: Folder,
+    repository: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="A dataset on the Hugging Face Hub.")],
+    public: Annotated[bool, typer.Option("--public", help="Let anyone see it. [default: private]")] = False,
+) -> None:
+    """Upload a release to the Hugging Face Hub, under a tag of its name."""
+    from curation_app.releases import hub
+
+    print(f"Pushed to {hub.push(folder, repository, public=public)}, which is {'public' if public else 'private'}.")

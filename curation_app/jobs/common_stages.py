@@ -67,7 +67,7 @@ def probe(work: Work) -> Done:
     found = dict(zip(cases, probes, strict=True))
 
     def store(session: Session, video: VideoRow) -> None:
-        store_probes(session, found)
+        store_probes(session, found, work.source.models)
         probed = CaseRow.video_id == video.id, CaseRow.state != State.DROPPED, CaseRow.probes.is_not(None)
         rows = session.scalars(select(CaseRow).where(*probed))
         findings = probing.tally((probing.Probes.model_validate(row.probes), row.record["answer"]) for row in rows)

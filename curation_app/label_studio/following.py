@@ -126,8 +126,8 @@ class _Follower:
         case, task = self._case, self._task
         # An undone fix frees its version's number, so the number alone does not name a version.
         version = self._session.get_one(VersionRow, (case.id, case.version))
-        if case.state == State.DROPPED:
-            return "the case was dropped"
+        if case.state in {State.DROPPED, State.WITHDRAWN}:
+            return f"the case was {case.state}"
         if (case.version, version.created_at) != (task.version, task.put_up_at) or case.state == State.UNPROBED:
             return "the case has been edited since this task was sent"
         if any(each.step == Step.CURATOR for each in verdicts_on(self._session, case)):

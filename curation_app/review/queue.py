@@ -141,7 +141,7 @@ class _Queue:
             select(func.count())
             .select_from(EventRow)
             .join(CaseRow)
-            .where(*self._skips, CaseRow.state != State.REJECTED)
+            .where(*self._skips, CaseRow.state.not_in([State.REJECTED, State.WITHDRAWN]))
         )
         return {state: by_state.get(state, 0) for state in State} | {"skipped": self._session.scalar(skips) or 0}
 

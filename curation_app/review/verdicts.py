@@ -9,7 +9,16 @@ from sqlalchemy.orm import Session
 from curation_app.candidates import case_of
 from curation_app.review.edits import revise, undo_revision
 from curation_app.review.rule import ACTIONS, Accept, Answer, Fix, Impression, Said, Step, decide, first_step, lacking
-from curation_app.store.tables import CaseRow, EventRow, ExposureRow, LeaseRow, State, VerdictRow, VersionRow
+from curation_app.store.tables import (
+    UNREVIEWABLE,
+    CaseRow,
+    EventRow,
+    ExposureRow,
+    LeaseRow,
+    State,
+    VerdictRow,
+    VersionRow,
+)
 from curation_app.workspace import Workspace
 from inference.cases import Case
 from inference.errors import ReelproofError
@@ -49,7 +58,7 @@ def as_put_up(session: Session, row: CaseRow) -> Case:
 
 
 def settle(session: Session, row: CaseRow, reviews: int) -> None:
-    if row.state in {State.DROPPED, State.UNPROBED}:
+    if row.state in UNREVIEWABLE:
         return
     given = [(each.step, SAID.validate_python(each.said)) for each in verdicts_on(session, row)]
     flags = select(EventRow.id).where(
@@ -74,7 +83,7 @@ def record(workspace: Workspace, reviewer: str, verdict: Verdict, *, curator: bo
     reviews = workspace.review.reviews
     with workspace.write() as session:
         row = session.get(CaseRow, verdict.case, with_for_update=True)
-        if row is None or row.version != verdict.version or row.state in {State.DROPPED, State.UNPROBED}:
+        if row is None or row.version != verdict.version or row.state in UNREVIEWABLE:
             return "That case has changed meanwhile, so it takes no verdict."
         if verdict.step == Step.BLIND_ANSWER and row.is_check and row.state == State.ACCEPTED:
             verdict = verdict.model_copy(update={"step": Step.CHECK})
@@ -127,6 +136,8 @@ def store(session: Session, row: CaseRow, reviewer: str, verdict: Verdict, revie
 
 def withdraw(session: Session, row: CaseRow, verdict: VerdictRow, reviews: int, why: str) -> None:
     """Take a verdict on a locked case back, leaving it in the case's history."""
+    if row.state == State.WITHDRAWN and verdict.said["action"] == "fix":
+        raise Refused("That fix cannot be undone, since the case has been withdrawn.")
     text = f"Step {verdict.step}, {why}: {SAID.validate_python(verdict.said).model_dump_json(exclude_none=True)}"
     session.add(
         EventRow(case_id=row.id, version=verdict.version, reviewer=verdict.reviewer, kind="withdrawn", text=text)

@@ -21,6 +21,10 @@ class State(StrEnum):
     DISPUTED = "disputed"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+
+UNREVIEWABLE = {State.DROPPED, State.UNPROBED, State.WITHDRAWN}
 
 
 class Table(DeclarativeBase):

@@ -9,15 +9,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from inference.cases import Case
+from inference.clue_overlap import TOLERANCES, clue_iou, predicted_clues, temporal_iou
 from inference.errors import ReelproofError
 from inference.evaluation.failures import Cause, cause_of
 from inference.evaluation.predictions import NO_SUBTITLES, Prediction
 from inference.evaluation.rotation import Rotated, rotation_scores
 from inference.json_lines import listing
-from inference.replies import chosen_option, time_clues
-from inference.spans import Span, merge
+from inference.replies import chosen_option
+from inference.spans import Span
 
-TOLERANCES = (5, 10, 15)
 _RESAMPLES = 2000
 FEWEST_VIDEOS = 10
 
@@ -147,6 +147,8 @@ class Scores(Rates):
     """In a run with subtitles, the cases that had none."""
     unreadable: int
     without_key: int
+    held_back: bool = False
+    """Whether that is because the release holds its answers back."""
     unknown_ids: int
     by_type: dict[str, Rates]
     paper_overall: PaperOverall | None
@@ -183,8 +185,7 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
     keyed = [each for each in marked if each.keyed]
     groups: dict[str, list[Marked]] = {}
     for each in keyed:
-        case = each.case
-        groups.setdefault(case.shortcut.type if case.kind == "smme" and case.shortcut else case.kind, []).append(each)
+        groups.setdefault(each.case.group, []).append(each)
     by_type = {name: _rates(group) for name, group in sorted(groups.items())}
     overall = None
     if "linguistic" in by_type and "visual" in by_type:
@@ -193,7 +194,11 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
             accuracy=fmean(rates.accuracy or 0 for rates in both),
             shortcut_error=fmean(rates.shortcut_error or 0 for rates in both),
         )
-    clues = [_clues(each) for each in marked if each.case.kind == "glvc" and each.case.evidence]
+    clues = [
+        (predicted_clues(each.reply or "", each.case.window), each.case.evidence)
+        for each in marked
+        if each.case.kind == "glvc" and each.case.evidence
+    ]
     made = [each.prediction for each in marked if each.prediction]
     return Scores(
         **_rates(keyed).model_dump(),
@@ -217,28 +222,6 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
     )
 
 
-def clue_iou(predicted: Sequence[Span], reference: Sequence[Span], tolerance: float) -> float:
-    """m / (predicted + reference - m), with m the most one-to-one pairs whose ends both differ by under `tolerance`."""
-    from scipy.optimize import linear_sum_assignment
-
-    if not predicted or not reference:
-        return 0.0
-    near = (np.abs(np.array(predicted)[:, None] - np.array(reference)[None]).round(6) < tolerance).all(axis=2)
-    pairs = int(near[linear_sum_assignment(near, maximize=True)].sum())
-    return pairs / (len(predicted) + len(reference) - pairs)
-
-
-def temporal_iou(predicted: Sequence[Span], reference: Sequence[Span]) -> float:
-    """The time that both cover, over the time that either does. Moments count only where there is nothing else."""
-
-    def covered(spans: Sequence[Span]) -> float:
-        return sum(end - start for start, end in merge(spans))
-
-    if either := covered([*predicted, *reference]):
-        return max(0.0, (covered(predicted) + covered(reference) - either) / either)
-    return len({*predicted} & {*reference}) / len({*predicted, *reference})
-
-
 def _steered(marked: Sequence[Marked]) -> Steered | None:
     """An open answer can change in its spelling alone, so those count as changed only where no case has options."""
     traced = [(each.case, each.prediction.clear) for each in marked if each.prediction and each.prediction.clear]
@@ -253,12 +236,6 @@ def _steered(marked: Sequence[Marked]) -> Steered | None:
 def _had_subtitles(predictions: Mapping[str, Prediction]) -> bool | None:
     recorded = [each for each in predictions.values() if each.case_hash]
     return any(each.subtitle_share is not None for each in recorded) if recorded else None
-
-
-def _clues(marked: Marked) -> tuple[list[Span], Sequence[Span]]:
-    """Predicted and reference clues on the video's clock: a model answers in times from the window's start."""
-    offset = marked.case.window[0] if marked.case.window else 0.0
-    return [(start + offset, end + offset) for start, end in time_clues(marked.reply or "")], marked.case.evidence or ()
 
 
 def _rates(marked: Sequence[Marked]) -> Rates:

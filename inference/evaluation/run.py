@@ -9,6 +9,7 @@ from inference.errors import ReelproofError
 from inference.evaluation.evaluator import Evaluator
 from inference.evaluation.metrics import Scores
 from inference.evaluation.scoring import read_predictions, scored
+from inference.held_back import with_answers
 from inference.models.chat import ChatModel
 
 
@@ -40,8 +41,11 @@ def score_files(
     format: str | None = None,
     split: str | None = None,
     judge: ChatModel | None = None,
+    answers: str | Path | None = None,
 ) -> Scores:
-    """Score a file of predictions, or the folder that holds it."""
+    """Score a file of predictions, or the folder that holds it. `answers` is the file that a release held back."""
     if Path(dataset).name == "predictions.jsonl" or (Path(dataset) / "run.json").is_file():
         raise ReelproofError(f"{dataset}: holds predictions. Name the dataset first, and then the predictions.")
-    return scored(open_dataset(dataset, format, split), read_predictions(Path(predictions)), judge)[0]
+    opened = open_dataset(dataset, format, split)
+    opened = with_answers(opened, Path(answers)) if answers else opened
+    return scored(opened, read_predictions(Path(predictions)), judge)[0]

@@ -14,6 +14,7 @@ from inference.formats import format_named
 from inference.formats.figures import breakdown
 from inference.formats.format import Format
 from inference.json_lines import read_records
+from inference.manifests import manifest_of
 from inference.models.chat import ChatModel
 
 
@@ -31,8 +32,10 @@ def scored(
         format = format_named(dataset.format)
         marked = [replace(each, grade=False) if each.right and format.voids(each) else each for each in marked]
         benchmark = _by_own_rule(format, marked, dataset.notes)
+    manifest = manifest_of(dataset.path)
+    held_back = bool(manifest and manifest.held_back and not all(case.key_text for case in dataset.cases))
     scores = scores_of(marked, predictions).model_copy(
-        update={"open_ended": open_ended, "benchmark": benchmark, "skipped": dataset.problems}
+        update={"held_back": held_back, "open_ended": open_ended, "benchmark": benchmark, "skipped": dataset.problems}
     )
     return _with_reasons(scores, marked, judge), marked
 

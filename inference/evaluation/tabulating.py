@@ -56,17 +56,16 @@ class Table:
         return {"markdown": self.markdown, "csv": self.csv, "latex": self.latex}[format]()
 
     def markdown(self) -> str:
-        rows, left = [list(map(_markdown, row)) for row in (self.names, *self.cells)], self.text_columns
+        rows, left = [list(map(as_markdown, row)) for row in (self.names, *self.cells)], self.text_columns
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * (width - 1) + ("-" if at in left else ":") for at, width in enumerate(widths)])
         padded = [[(c.ljust if at in left else c.rjust)(widths[at]) for at, c in enumerate(row)] for row in rows]
-        notes = "".join(f"\n{_markdown(_line(note))}\n" for note in self.notes)
+        notes = "".join(f"\n{as_markdown(note)}\n" for note in self.notes)
         return "".join(f"| {' | '.join(row)} |\n" for row in padded) + notes
 
     def csv(self) -> str:
-        """A cell that a spreadsheet would run as a formula begins with an apostrophe."""
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (self.names, *self.cells))
+        csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in (self.names, *self.cells))
         return text.getvalue()
 
     def latex(self) -> str:
@@ -103,12 +102,13 @@ def _line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+def as_markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _line(text))
 
 
-def _inert(text: str) -> str:
-    return f"'{text}" if text.startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text) else text
+def inert(text: str) -> str:
+    """A cell that a spreadsheet would run as a formula begins with an apostrophe."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text) else text
 
 
 def _latex(text: str) -> str:

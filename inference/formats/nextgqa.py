@@ -26,6 +26,8 @@ def join(path: Path, records: Sequence[Record]) -> None:
     videos = {video: entry for file in files for video, entry in nextqa.object_in(file).items()}
     for record in records:
         with suppress(Unusable, KeyError, TypeError):
+            record.fields["seconds"] = videos[record.identifier(*nextqa.VIDEO)]["duration"]
+        with suppress(Unusable, KeyError, TypeError):
             record.fields["spans"] = videos[record.identifier(*nextqa.VIDEO)]["location"][record.identifier("qid")]
     if not any("spans" in record.fields for record in records):
         found = f"{' and '.join(file.name for file in files)} has no spans for its questions. " * bool(files)
@@ -45,7 +47,7 @@ def read(record: Record) -> dict[str, Any]:
             record.notes.append(f"{each} is not a span, and is left out")
     if not spans:
         record.notes.append("it has no span, so only its answer is scored")
-    return nextqa.read(record) | {"evidence": spans or None}
+    return nextqa.read(record) | {"evidence": spans or None, "video_duration": record.get("seconds")}
 
 
 def _span(given: Any) -> Span | None:

@@ -21,6 +21,9 @@ from inference.video.track import Track
 _LONGEST_SIDE, _CLIP_SIDE = 1280, 640
 _CLOCK = Fraction(1, 90000)
 _SAMPLE_RATE = 48000
+_QUICK = {"preset": "superfast", "crf": "23", "g": "48"}
+# x264's output depends on its number of threads, and a release must not depend on the machine's cores.
+_FAITHFUL = {"preset": "veryfast", "crf": "18", "g": "48", "threads": "4"}
 _PLAYABLE = {
     ".mp4": ("mov", {"h264"}, {"aac", "mp3"}),
     ".m4v": ("mov", {"h264"}, {"aac", "mp3"}),
@@ -54,7 +57,7 @@ def write_playable(video: Video, out: Path, progress: Callable[[float], None] = 
     ):
         whole = 0.0, video.duration
         as_is = video.codec == "h264" and video.pixel_format in {"yuv420p", "yuvj420p"} and not track.by_decode_time
-        pictures = _copied(video, track, copy) if as_is else _encoded(video, track, copy, whole, _LONGEST_SIDE)
+        pictures = _copied(video, track, copy) if as_is else _encoded(video, track, copy, whole, _LONGEST_SIDE, _QUICK)
         for time, packet in heapq.merge(pictures, _sound(video, copy, whole), key=lambda timed: timed[0]):
             copy.mux(packet)
             progress(min(1.0, max(0.0, time / video.duration)))
@@ -62,8 +65,17 @@ def write_playable(video: Video, out: Path, progress: Callable[[float], None] = 
 
 def write_clip(video: Video, span: Span, out: Path) -> None:
     """Write a span as a small MP4 of its own, with its sound."""
+    _write_span(video, span, out, _CLIP_SIDE, _QUICK)
+
+
+def write_scene(video: Video, span: Span, out: Path) -> None:
+    """The same at full size, to be kept. Its first frame is the one on screen at the span's start."""
+    _write_span(video, span, out, max(video.width, video.height), _FAITHFUL)
+
+
+def _write_span(video: Video, span: Span, out: Path, longest: int, options: dict[str, str]) -> None:
     with closing(Track(video.path)) as track, av.open(f"file:{out}", "w", "mp4") as clip:
-        pictures = _encoded(video, track, clip, span, _CLIP_SIDE)
+        pictures = _encoded(video, track, clip, span, longest, options)
         for _, packet in heapq.merge(pictures, _sound(video, clip, span), key=lambda timed: timed[0]):
             clip.mux(packet)
 
@@ -82,8 +94,9 @@ def _copied(video: Video, track: Track, copy: OutputContainer) -> Timed:
         yield float(dts * track.tick), packet
 
 
-def _encoded(video: Video, track: Track, copy: OutputContainer, span: Span, longest: int) -> Timed:
-    options = {"preset": "superfast", "crf": "23", "g": "48"}
+def _encoded(
+    video: Video, track: Track, copy: OutputContainer, span: Span, longest: int, options: dict[str, str]
+) -> Timed:
     stream = copy.add_stream("libx264", rate=track.stream.guessed_rate or 25, options=options, time_base=_CLOCK)
     stream.width, stream.height = (max(2, side - side % 2) for side in video.display.size(longest))
     stream.codec_context.thread_type = "FRAME"

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from curation_app.candidates import case_of
+from curation_app.releases.withdrawing import withdraw_cases
 from curation_app.review import desk
 from curation_app.review.pages.case_form import as_fix, case_fields
 from curation_app.review.pages.parts import Visit, choose_video, component, done, refusals
@@ -107,6 +108,12 @@ def _case(visit: Visit, case_id: int) -> None:
             toggled = row.state == State.ACCEPTED and st.button(
                 "Stop using as a check" if row.is_check else "Use as a check"
             )
+        if row.state not in {State.DROPPED, State.WITHDRAWN}:
+            with st.expander("Withdraw it from later releases"), st.form(f"withdraw{case_id}", border=False):
+                reason = st.text_input("Why. Later releases publish this")
+                if st.form_submit_button("Withdraw"):
+                    withdraw_cases(workspace, [row.public_id], reason, curator)
+                    done("Withdrawn. The next release says so.")
         if saved:
             desk.edit_case(workspace, curator, case_id, version, as_fix(typed, case))
             done("Saved. The new version is reviewed from its first step.")

@@ -83,7 +83,7 @@ class CaseData:
             case.question,
             _outcome(marked),
             marked.cause,
-            shortcut.type if case.kind == "smme" and shortcut else case.kind,
+            case.group,
             self._videos(case.video),
             case.options,
             case.answer,

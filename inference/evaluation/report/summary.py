@@ -171,7 +171,8 @@ def left_out_notes(scores: Scores) -> list[str]:
         "Cases with no key, or open-ended with no judge, left out": scores.without_key - ungraded,
         "Predictions for ids that the dataset lacks, left out": scores.unknown_ids,
     }
-    return [f"{what}: {count}." for what, count in counts.items() if count]
+    held_back = ["The release holds its answers back. Whoever has them can run `reelproof score --answers FILE`."]
+    return [f"{what}: {count}." for what, count in counts.items() if count] + held_back * scores.held_back
 
 
 def percent(value: float | None, interval: Span | None = None) -> str:
