@@ -38,7 +38,8 @@ class Records(Generic[Record]):
 
 
 def as_lines(records: Iterable[object]) -> bytes:
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    return b"".join(f"{encode(record)}\n".encode() for record in records)
 
 
 def listing(problems: list[str]) -> str:

@@ -123,3 +123,10 @@ def test_gradients_pass_through_the_decoder_to_its_inputs(backbone):
     tokens.embeddings.requires_grad_()
     backbone.forward([tokens]).logits.sum().backward()
     assert tokens.embeddings.grad[tokens.visual].any(dim=1).all()
+
+
+def test_patches_encoded_together_are_those_encoded_alone(backbone):
+    alone, together = FeatureStore(backbone), FeatureStore(backbone)
+    together.at_once = 4
+    for one, other in zip(alone.shown(VIDEO)[0], together.shown(VIDEO)[0], strict=True):
+        assert torch.allclose(one.features, other.features, atol=1e-5)

@@ -31,7 +31,7 @@ REPLIES = [
     "",
     "A man, so the answer is C.",
 ]
-CLUES = ["", "\nTime Clues: ['1s', '3s~4s']", "\nReason: Carol hides it.\nTime Clues: [9s~15s]"]
+CLUES = ["", "\nTime Clues: ['1s', '4s~5s']", "\nReason: Carol hides it.\nTime Clues: [9s~15s]"]
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_lmms_eval_runs_its_task_and_gets_our_scores(release, tmp_path):
     scores = {"accuracy": ours.accuracy, "shortcut_error": ours.shortcut_error, "iou": ours.iou}
     scores |= {f"miou_{tolerance}": score for tolerance, score in ours.miou.items()}
     assert {name: theirs["results"][f"{name},none"] for name in scores} == pytest.approx(scores)
-    assert all(0 < score < 1 for score in scores.values())
+    assert all(0 < score < 1 for score in scores.values()), scores
     for case in cases:
         video = release / case.clip_path if case.window else renamed
         assert theirs["shown"][case.id] == [Prompter().prompts(case)[0], str(video)]

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` and `status` answer at once."""
 
+import gc
 import os
 import sys
 import threading
@@ -54,6 +55,8 @@ app.add_typer(inspecting.app, name="inspect")
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # At Python's own threshold, a large set's cases are searched for cycles over and over.
+    gc.set_threshold(50_000)
     try:
         app()
     except (ReelproofError, OSError) as error:

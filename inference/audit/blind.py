@@ -61,7 +61,13 @@ def _features(case: Case) -> Iterator[list[str]]:
         "kinship": [sum(counts[word] - 1 for word in bag) / (len(bag) or 1) for bag in bags],
     }
     for at, bag in enumerate(bags):
-        features = ["any option", f"place {at}", f"= {options[at].casefold()}", *bag, *(f"{opening}: {word}" for word in bag)]
+        features = [
+            "any option",
+            f"place {at}",
+            f"= {options[at].casefold()}",
+            *bag,
+            *(f"{opening}: {word}" for word in bag),
+        ]
         for name, values in measures.items():
             own = values[at]
             features += [f"{name} over {sum(own > each for each in values)} under {sum(own < each for each in values)}"]

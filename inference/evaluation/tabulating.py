@@ -108,7 +108,7 @@ def as_markdown(text: str) -> str:
 
 def inert(text: str) -> str:
     """A cell that a spreadsheet would run as a formula begins with an apostrophe."""
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
 
 
 def _latex(text: str) -> str:

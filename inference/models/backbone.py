@@ -77,6 +77,10 @@ class Backbone(ABC):
     def encode(self, images: Sequence[Image.Image], still: bool) -> Tensor:
         """The features of one temporal patch, or of one still picture, as `Patch` holds them."""
 
+    def encode_all(self, groups: Sequence[Sequence[Image.Image]], still: bool) -> list[Tensor]:
+        """Several patches' features. A backbone that can do so encodes them in one pass."""
+        return [self.encode(images, still) for images in groups]
+
     @abstractmethod
     def show_video(self, patches: Sequence[Patch], duration: float) -> Iterable[Piece]:
         """What takes the place of `video_slot`."""

@@ -22,16 +22,16 @@ class Background:
     kept: dict[str, Tensor]
     name: str
 
-    def around(self, segment: Segment, at: int, count: int, lesson: int) -> Bank:
+    def around(self, segment: Segment, at: int, count: int, lesson: int, rival: int | None = None) -> Bank:
         """A bank of `count` segments with this one `at` its place. Two are read with gradients: this one, and the one
-        that was read longest ago."""
+        at the place of its `rival`, or else the one that was read longest ago."""
         while len(self._read_at) < count:
             with torch.no_grad():
                 self._renew(len(self._read_at), lesson)
         fresh = {at: self._remember(at, segment)}
         if others := [each for each in range(count) if each != at]:
-            stalest = min(others, key=self._read_at.__getitem__)
-            fresh[stalest] = self._renew(stalest, lesson)
+            other = min(others, key=self._read_at.__getitem__) if rival is None else rival
+            fresh[other] = self._renew(other, lesson)
         parts, done = [], 0
         for each, part in sorted(fresh.items()):
             parts += [self._part(done, each), part]

@@ -22,12 +22,12 @@ from pipelines.sample_film import THINGS, Scene
 _SEGMENT_FRAMES = 2
 READING = Reading(fps=_SEGMENT_FRAMES / SCENE_SECONDS, segment_frames=_SEGMENT_FRAMES)
 MOST_FRAMES = SCENES * _SEGMENT_FRAMES
-_POSITIONS, _FULL_LENGTH, _OTHER_THINGS, _VALIDATION, _VALIDATION_SCENES = (0.15, 0.85), 0.75, 0.8, 8, 8
+_POSITIONS, _FULL_LENGTH, _OTHER_THINGS, _VALIDATION, _VALIDATION_SCENES = (0.15, 0.85), 0.75, 0.3, 8, 8
 
 
 def clues_schedule(most_frames: int) -> Schedule:
     lengths = doubling(_SEGMENT_FRAMES, most_frames)
-    return Schedule(steps=800, batch=4, learning_rate=1e-4, embedding_rate=2e-3, lengths=lengths, validate_every=100)
+    return Schedule(steps=700, batch=4, learning_rate=1e-4, embedding_rate=2e-3, lengths=lengths, validate_every=100)
 
 
 class CluesCourse:
@@ -40,23 +40,27 @@ class CluesCourse:
         self.kept: dict[str, Tensor] = {}
 
     def lesson(self, detective: Detective, number: int, most_frames: int) -> Lesson:
-        """Four lessons in a row ask one question, and have each colour once. A short lesson is any stretch of a story,
-        so that every time is read from the start."""
-        turn, colour = divmod(number, len(COLOURS))
-        shared, chance = random.Random(turn), random.Random(f"lesson {number}")
-        thing, most = THINGS[turn % len(THINGS)], max(1, most_frames // _SEGMENT_FRAMES)
-        count = most if shared.random() < _FULL_LENGTH else shared.randint(1, most)
-        first, at = chance.randint(0, SCENES - count), chance.randrange(count)
-        scene = scene_at(first + at, shared, thing, COLOURS[colour])
+        """Four lessons in a row have each colour once. They come in pairs that show the same two things and ask about
+        each in turn, so that only the question tells them apart. A short lesson is any stretch of a story, so that
+        every time is read from the start."""
+        turn, (pair, asked) = number // len(COLOURS), divmod(number, 2)
+        colours = random.Random(turn).sample(COLOURS, len(COLOURS))[2 * (pair % 2) :]
+        chance, most = random.Random(f"pair {pair}"), max(1, most_frames // _SEGMENT_FRAMES)
+        count = most if chance.random() < _FULL_LENGTH else chance.randint(min(2, most), most)
+        first, things = chance.randint(0, SCENES - count), chance.sample(THINGS, 2)
+        places = chance.sample(range(count), 2) if count > 1 else [0, 0]
+        scenes = [scene_at(first + places[each], chance, things[each], colours[each]) for each in (0, 1)]
+        segments, thing = [_segment(scene, chance) for scene in scenes], things[asked]
 
         def filler(place: int) -> Segment:
+            if place == places[1 - asked]:
+                return segments[1 - asked]
             other = chance.choice([each for each in THINGS if each != thing]) * (chance.random() < _OTHER_THINGS)
             return _segment(scene_at(first + place, chance, other), chance)
 
-        prompt, reply = _exchange(scene)
-        bank = Background(detective, prompt, filler, self.kept, thing).around(
-            _segment(scene, shared), at, count, number
-        )
+        prompt, reply = _exchange(scenes[asked])
+        background = Background(detective, prompt, filler, self.kept, thing)
+        bank = background.around(segments[asked], places[asked], count, number, rival=places[1 - asked])
         return Lesson(bank, prompt, reply, count == most)
 
     def validation(self, detective: Detective, most_frames: int) -> Iterator[Lesson]:

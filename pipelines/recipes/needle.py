@@ -35,8 +35,8 @@ class NeedleCourse:
 
     def __init__(self, most_frames: int, video: Path | None = None) -> None:
         """Short videos need fewer pictures and needles, and most of their cost is encoding those."""
-        self._haystack = Haystack("train", min(_PICTURES, 2 * most_frames), video)
-        self._needles, self._needle = min(_NEEDLES, 4 * most_frames), lru_cache(None)(self._haystack.needle)
+        self._haystack = Haystack("train", min(_PICTURES, 16 * most_frames), video)
+        self._needles, self._needle = min(_NEEDLES, 32 * most_frames), lru_cache(None)(self._haystack.needle)
         self.identity = fingerprint("needle", video and file_sha256(video))
         self.kept: dict[str, Tensor] = {}
 

@@ -41,13 +41,20 @@ class Qwen(Backbone):
         return {"size": self.pixel_budget(1)}
 
     def encode(self, images: Sequence[Image.Image], still: bool) -> Tensor:
+        return self.encode_all([images], still)[0]
+
+    def encode_all(self, groups: Sequence[Sequence[Image.Image]], still: bool) -> list[Tensor]:
         """A frame with no partner is paired with itself, which is how a still picture is encoded too."""
-        filled = [*images, *[images[-1]] * (self.patch_frames - len(images))]
-        pixels = self.video_pixels([image.resize(images[0].size) for image in filled])
-        output = self.model.get_video_features(pixels["pixel_values_videos"], pixels["video_grid_thw"])
+        filled = ([*images, *[images[-1]] * (self.patch_frames - len(images))] for images in groups)
+        each = [self.video_pixels([image.resize(images[0].size) for image in images]) for images in filled]
+        pixels, grids = (torch.cat([one[name] for one in each]) for name in ("pixel_values_videos", "video_grid_thw"))
+        output = self.model.get_video_features(pixels, grids)
         levels = [output.pooler_output, *output.get("deepstack_features", [])]
-        rows = int(pixels["video_grid_thw"][0, 1]) // self.config.vision_config.spatial_merge_size
-        return torch.unflatten(torch.stack([level[0] for level in levels]), 1, (rows, -1))
+        rows = (grids[:, 1] // self.config.vision_config.spatial_merge_size).tolist()
+        return [
+            torch.unflatten(torch.stack([level[at] for level in levels]), 1, (count, -1))
+            for at, count in enumerate(rows)
+        ]
 
     def show_picture(self, patch: Patch) -> list[Piece]:
         return self.show_grids([patch], [0])
