@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test install lint
+.PHONY: run test install lint docs
 
 # VIDEOS reaches the shell through the environment, so a path may hold spaces and quotes.
 export VIDEOS
@@ -20,6 +20,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m curation_app.references docs
 
 install: .venv/installed
 

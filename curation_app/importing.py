@@ -2,6 +2,7 @@
 flag."""
 
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import select
@@ -18,7 +19,7 @@ from inference.sheets import Style
 from inference.subtitles.for_cases import names_a_file
 
 _CONTENT = ("kind", "window", "question", "options", "answer", "answer_text", "reason", "evidence", "shortcut")
-_FLUSH_EVERY = 2000
+_FLUSH_EVERY, _AUTHOR, _SAME_WORDING = 2000, "import", 0.8
 
 
 @dataclass
@@ -77,7 +78,8 @@ def import_cases(
                     row.record = row.record | {"video": _as_candidate(case).video}
                     _link(row, case, video)
             elif _corrects(row, case, video):
-                put_up(row, _as_candidate(case))
+                put_up(row, _as_candidate(case), _AUTHOR)
+                report.notes.append(f"{case.id}: corrected. Its earlier version stays in its history")
                 _link(row, case, video)
                 report.corrected += 1
             else:
@@ -114,19 +116,24 @@ def _link(row: CaseRow, case: Case, video: VideoRow | None) -> None:
 
 
 def _same(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
+    """As it was last imported, whatever reviewers have made of it since; or with its answer held back."""
     if video and row.video_id not in (None, video.id):
         return False
-    record = case.record()
-    earlier = [row.record, *(version.record for version in row.versions)]
+    if case.key_text is None and case_of(row).key_text and case_of(row).digest() == case.digest():
+        return True
+    record, since = case.record(), max((each.number for each in row.versions if each.author == _AUTHOR), default=0)
+    earlier = [row.record, *(version.record for version in row.versions if version.number >= since)]
     return any(all(each.get(name) == record.get(name) for name in _CONTENT) for each in earlier)
 
 
 def _corrects(row: CaseRow, case: Case, video: VideoRow | None) -> bool:
-    """Ids such as "c1" recur between files, so only the same question or options on the same video make a
-    correction."""
+    """Ids such as "c1" recur between files, so a correction has the same video, and the same question or a slight
+    rewording of it. It never takes a key away."""
     known = case_of(row)
     same_video = row.video_id == video.id if video and row.video_id else known.video == _as_candidate(case).video
-    alike = known.question == case.question or (known.options is not None and known.options == case.options)
+    reworded = SequenceMatcher(None, known.question, case.question).ratio() >= _SAME_WORDING
+    kept = all(getattr(known, name) == getattr(case, name) for name in ("options", "key_text", "evidence"))
+    alike = (known.question == case.question or (reworded and kept)) and bool(case.key_text or not known.key_text)
     return row.origin == "imported" and row.state not in {State.ACCEPTED, State.WITHDRAWN} and same_video and alike
 
 

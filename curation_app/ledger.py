@@ -1,12 +1,14 @@
 """The store as a hosted model's books: its reply cache, its ledger and its batches."""
 
 import threading
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import delete, func, select
 
-from curation_app.store.tables import BatchRow, CallRow, ReplyRow
+from curation_app.store.migrating import lock
+from curation_app.store.tables import BatchRow, CallRow, PaceRow, ReplyRow
 from curation_app.workspace import Workspace
 from inference.errors import OverBudget, ReelproofError
 from inference.models.hosted.prices import Price, Usage
@@ -52,8 +54,7 @@ class Ledger:
         """None if the row fits and was added; else what is spent."""
         with self.workspace.write() as session:
             if self._budget is not None:
-                if session.get_bind().dialect.name == "postgresql":
-                    session.execute(select(func.pg_advisory_xact_lock(func.hashtext("reelproof budget"))))
+                lock(session.connection(), "budget")
                 spent = session.scalar(select(func.sum(CallRow.dollars))) or 0.0
                 if spent + (row.dollars or 0) > self._budget:
                     return spent
@@ -95,6 +96,14 @@ class VideoBooks:
 
     def reserve(self, model: str, most: Usage, *, batch: bool = False) -> int:
         return self._ledger.reserve(self._video_id, model, most, batch=batch)
+
+    def turn(self, model: str, gap: float) -> float:
+        with self._workspace.write() as session:
+            lock(session.connection(), "pace")
+            now, pace = time.time(), session.get(PaceRow, model)
+            turn = max(now, pace.next_call if pace else 0)
+            session.merge(PaceRow(model=model, next_call=turn + gap))
+        return max(0.0, turn - time.time())
 
     def settle(self, entry: int, usage: Usage | None) -> None:
         self._ledger.close(entry, usage, billed=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from curation_app.store.tables import FailureRow, LocationRow, VideoRow
+from curation_app.store.tables import FailureRow, LocationRow, RemovedRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.cases import Case
 from inference.errors import ReelproofError, VideoError
@@ -131,6 +131,7 @@ def _register(workspace: Workspace, path: Path, to_mine: bool) -> tuple[int, boo
             if session.scalar(select(VideoRow.id).where(VideoRow.name == video.name)):
                 video.name = f"{path.stem}-{video.sha256[:8]}{path.suffix}"
             video.kind = session.scalar(select(VideoRow.kind).order_by(VideoRow.id.desc()).limit(1)) or "smme"
+            video.split = session.scalar(select(RemovedRow.split).where(RemovedRow.sha256 == video.sha256))
             session.add(video)
             session.flush()
         video.to_mine = video.to_mine or to_mine

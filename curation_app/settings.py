@@ -38,20 +38,26 @@ ModelNames = Annotated[tuple[ModelName, ...], BeforeValidator(_listed)]
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class Models(_Section):
-    """With no model for `mining`, the timeline miner runs."""
-
     describing: ModelName = defaults.VISION_LANGUAGE
+    """Describes events. A Hugging Face name, a folder, openai:MODEL or gemini:MODEL, as are the next three."""
     mining: ModelName | None = None
+    """Writes questions. With none, the timeline miner does."""
     probing: ModelNames = Field(default=(defaults.VISION_LANGUAGE,), min_length=1)
+    """Answers under the restricted views. It can be a list."""
     judging: ModelName | None = None
+    """Checks written questions. With none, the mining model does."""
     image_text: str = defaults.IMAGE_TEXT
+    """A SigLIP model, which compares frames with each other and with text."""
     sentences: str | None = None
+    """Embeds sentences. With none, a MiniLM for the language of the questions."""
     speech: str = defaults.SPEECH
+    """The Whisper model that transcribes a film with no subtitles."""
     faces: str = Field(default=defaults.FACES, min_length=1)
+    """An insightface pack, by name or folder, or none."""
 
     @property
     def judge(self) -> str | None:
@@ -78,25 +84,35 @@ class Models(_Section):
 
 class Questions(_Section):
     language: str = Field(default="English", min_length=1)
+    """The language of the questions. Any but English needs a mining model."""
     per_family: int = Field(default=4, ge=1, le=20)
+    """How many questions of each family a mining model is asked for, for each 40 events."""
 
 
 class Glvc(_Section):
     """By default, the paper's filter on the catalogue."""
 
     languages: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ("English",)
+    """Films that the catalogue gives none of these languages are left out. An empty list keeps all."""
     from_year: int = 1960
+    """Earlier films are left out."""
     check_subtitles: bool = True
+    """Whether subtitles are fitted to the speech."""
     per_scene: int = Field(default=6, ge=1, le=30)
+    """Questions a scene."""
     frames_per_scene: int = Field(default=96, ge=4, le=400)
+    """The most frames of a scene that a mining model is shown."""
 
 
 class Review(_Section):
     reviews: int = Field(default=1, ge=1, le=9)
     """How many people must pass each step of a case."""
     lease_minutes: float = Field(default=30, gt=0)
+    """How long a case stays with a reviewer who has fallen silent."""
     check_every: int = Field(default=20, ge=1)
+    """Blind answers between two check cases."""
     session_days: float = Field(default=14, gt=0)
+    """How long a login lasts."""
 
 
 class Settings(_Section):
@@ -105,7 +121,10 @@ class Settings(_Section):
     glvc: Glvc = Glvc()
     review: Review = Review()
     hosted: dict[ModelName, Hosting] = {}
+    budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """The most dollars that the workspace may spend in all, over every run and worker. --budget overrides it."""
     prompts: Path | None = None
+    """The folder of edited prompts. With none, prompts in the workspace."""
 
     def hosting(self, name: str) -> Hosting:
         return self.hosted.get(name, Hosting())
@@ -127,6 +146,15 @@ class Settings(_Section):
         from pipelines.faces.packs import identity
 
         return identity(self.models.faces)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides what mining makes, but the face model, which some machines may lack."""
+        texts = self.wording.texts if self.models.mining else None
+        models = self.models.model_dump(exclude={"faces"})
+        return fingerprint(
+            models, self.identity(*self.models.chatting), self.questions.model_dump(), self.glvc.model_dump(), texts
+        )
 
     def without_faces(self) -> "Settings":
         data = self.model_dump(exclude_unset=True)

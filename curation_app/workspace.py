@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy.orm import Session, sessionmaker
 
-from curation_app.store.database import connect, database_url
+from curation_app.store.database import STORE, connect, database_url
 from inference.errors import ReelproofError
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ class Workspace:
         if self.folder.is_file():
             raise ReelproofError(f"{folder} is a file. A workspace is a folder; name one with --workspace.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.engine = connect(database_url(self.folder, os.environ.get("REELPROOF_DATABASE_URL")))
+        self.engine = connect(database_url(self.folder, os.environ.get("REELPROOF_DATABASE_URL")), self.folder)
         self._writing = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return bool(os.environ.get("REELPROOF_DATABASE_URL")) or (folder / "reelproof.sqlite").is_file()
+        return bool(os.environ.get("REELPROOF_DATABASE_URL")) or (folder / STORE).is_file()
 
     @cached_property
     def review(self) -> "Review":

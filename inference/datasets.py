@@ -60,7 +60,9 @@ def read_cases(dataset: Path, answers_as: Style | None = None) -> Records[Case]:
     if dataset.suffix.lower() in SHEETS and not dataset.is_dir():
         from inference.sheets.reading import read_sheet
 
-        _refuse_benchmark(dataset)
+        # LVBench's fields are `key` and little else, and it is never a sheet.
+        if "LVBench" not in (format_hint(dataset) or "LVBench"):
+            _refuse_benchmark(dataset)
         return read_sheet(dataset, answers_as)
     manifest_of(dataset)
     try:

@@ -17,7 +17,8 @@ _PUBLIC |= {"clip_file", "source_format", "video_duration"}
 
 def without_answer(case: Case) -> Case:
     """Only fields that are known to give nothing away stay. A distractor would, so an S-MME case looks ordinary."""
-    return Case(kind="qa" if case.kind == "smme" else case.kind, **case.model_dump(include=_PUBLIC))
+    public = case.model_dump(include=_PUBLIC, exclude={"provenance": {"supplied_by"}})
+    return Case(kind="qa" if case.kind == "smme" else case.kind, **public)
 
 
 def on_clip(case: Case) -> Case:

@@ -5,7 +5,8 @@ import io
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ class Sheet:
     header: list[str]
     rows: list[tuple[int, int, list[str]]]
     """Each with its first and last line."""
+    runaways: dict[int, str] = field(default_factory=dict)
+    """By its first line, what is wrong with each row in which a stray quote swallowed the lines after it."""
 
     def overflow(self, cells: list[str]) -> str | None:
         if any(cell.strip() for cell in cells[len(self.header) :]):
@@ -83,9 +86,17 @@ def under_header(text: str, known: Callable[[list[str]], int]) -> Sheet:
         headers, key=lambda each: (each[0], each[1] > 1, each[2]), default=(0, 0, ",", [])
     )
     sheet, rows, before = Sheet(separator, header, []), reader(separator), 0
+    lines = cache(lambda: io.StringIO(text, newline=None).readlines())
     for number, cells in enumerate(rows):
         if number > -first and cells != header:
             sheet.rows.append((before + 1, rows.line_num, cells))
+        if rows.line_num > before + 1:
+            try:
+                list(
+                    csv.reader(lines()[before : rows.line_num], delimiter=separator, skipinitialspace=True, strict=True)
+                )
+            except csv.Error:
+                sheet.runaways[before + 1] = f"has a quote that is not closed, so it runs on to line {rows.line_num}"
         before = rows.line_num
     return sheet
 
@@ -100,7 +111,9 @@ def below_header(rows: list[list[str]], known: Callable[[list[str]], int]) -> Sh
 def _csv_rows(text: str, columns: Columns) -> Iterator[Row]:
     sheet = under_header(text, lambda cells: len(column_places(cells, columns)))
     places = column_places(sheet.header, columns)
-    for _, line, cells in sheet.rows:
+    for first, line, cells in sheet.rows:
+        if first in sheet.runaways:
+            raise ValueError(f"line {first} {sheet.runaways[first]}")
         if fault := sheet.overflow(cells):
             raise ValueError(f"line {line} {fault}")
         yield _row(f"line {line}", {name: cells[at] for name, at in places.items() if at < len(cells)})

@@ -15,6 +15,7 @@ from curation_app.workspace import Workspace
 from pipelines.sample_film import story, write_film
 from tests.face_weights import buffalo_sc
 from tests.films import write_numbered
+from tests.postgresql import running_postgresql
 from tests.services import KEY, Server
 
 settings.register_profile(
@@ -117,8 +118,32 @@ def film(tmp_path):
     return write_numbered(tmp_path / "film.mp4", [number / 24 for number in range(240)])
 
 
+@pytest.fixture(scope="session")
+def postgresql_server():
+    folders = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
+    with running_postgresql(program("initdb", folders), program("pg_ctl", folders)) as server:
+        yield server
+
+
 @pytest.fixture
-def workspace(tmp_path):
+def postgresql(postgresql_server, own_environment, monkeypatch):
+    with postgresql_server.database() as url:
+        monkeypatch.setenv("REELPROOF_DATABASE_URL", url)
+        yield postgresql_server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """A test that uses this runs on both."""
+    if request.param == "postgresql":
+        request.getfixturevalue("postgresql")
+    return request.param
+
+
+@pytest.fixture
+def workspace(request, tmp_path):
+    if "database" in request.fixturenames:
+        request.getfixturevalue("database")
     return Workspace(tmp_path / "workspace", create=True)
 
 

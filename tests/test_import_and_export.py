@@ -133,3 +133,14 @@ def test_imported_questions_can_wait_for_probes_and_gain_a_shortcut(workspace, f
     lured, plain, _ = read_lines(export(workspace, "v1", tmp_path / "v1", DRAFT).folder / "test.jsonl")
     assert (lured["shortcut"], plain["kind"]) == ({"type": "linguistic", "distractor": 1}, "qa")
     assert (lured["provenance"]["models"], lured["provenance"]["supplied_by"]["shortcut"]) == (["prober"], "model")
+
+
+def test_only_a_slight_rewording_corrects_a_case_and_a_correction_can_be_taken_back(workspace, film, tmp_path):
+    def bring(**fields):
+        report = import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(**fields)]))
+        return report.corrected, report.known, len(report.problems)
+
+    bring(question="Who wins the race?")
+    assert bring(question="Who loses the race?", answer=1) == bring(question="Why?") == (0, 0, 1)
+    assert bring(question="Who wins the race?", answer=None) == (0, 1, 0)
+    assert bring(question="Who won the race?") == bring(question="Who wins the race?") == (1, 0, 0)

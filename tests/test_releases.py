@@ -36,7 +36,7 @@ REPLIES = [{"id": "lured", "reply": "A"}, {"id": "clued", "reply": "Answer: C\nT
 
 
 @pytest.fixture
-def filled(workspace, film, tmp_path):
+def filled(database, workspace, film, tmp_path):
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", RECORDS))
     accept_all(workspace)
     return workspace
@@ -141,7 +141,8 @@ def test_held_back_answers_are_nowhere_in_the_release_and_score_as_if_they_were(
     rows = pyarrow.parquet.read_table(held / "parquet" / "test.parquet").to_pylist()
     for case in [*rows, *read_lines(held / "test.jsonl"), *read_lines(held / "clips" / "test.jsonl")]:
         assert not any(map(case.get, ("answer", "evidence", "shortcut", "shortcut_type", "option_spans", "reason")))
-        assert SECRET not in str(case)
+        assert SECRET not in str(case) and '"shortcut":' not in json.dumps(case).replace("\\", "")
+    assert import_cases(filled, held).known == 3
     assert score_files(held, replies).held_back
     scores = reelproof_json("score", held, replies, "--answers", answers)
     assert (scores["accuracy"], scores["shortcut_error"], scores["miou"]["5"]) == (0.5, 1, 1)

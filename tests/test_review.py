@@ -31,7 +31,7 @@ def review_well(workspace, task, who="ann"):
 
 
 @pytest.fixture
-def next_task(workspace, film, tmp_path):
+def next_task(database, workspace, film, tmp_path):
     """Imports the cases that it is given, and returns what the reviewer sees next."""
 
     def next_task(*records):

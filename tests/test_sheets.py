@@ -150,3 +150,36 @@ def test_import_lists_bad_rows_by_line_and_adds_nothing_twice(film, tmp_path):
         "line 4: option B is empty",
     ]
     assert first["notes"][0].endswith("not read: annotator")
+
+
+def test_rows_that_would_be_misread_are_named(tmp_path):
+    (path := tmp_path / "odd.csv").write_text(
+        "video,question,A,B,answer,key,time,reason\n"
+        'f,One?,x,y,A,,,"He says hi\nf,Two?,x,y,B,,,a 12" record\n'
+        'f,Three?,x,y,A,x,,"Two lines,\nwell quoted"\n'
+        "f,Four?,x,y,A,B\nf,Five?,x,y,A,,0:75\n"
+    )
+    records = read_cases(path)
+    assert [case.question for case in records.by_id.values()] == ["Three?"]
+    faults = [
+        "line 2: has a quote that is not closed, so it runs on to line 3",
+        "line 6: two columns",
+        "line 7: '0:75'",
+    ]
+    assert [fault in problem for fault, problem in zip(faults, records.problems, strict=True)] == [True] * 3
+    with pytest.raises(ReelproofError, match="never sets an order"):
+        read_cases(write_csv(path, [["video", "question", "answer", "Wrong 1", "Wrong 2"], [*"fqxyz"]]))
+
+
+def test_money_and_hours_keep_their_look_and_a_formula_needs_its_value(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["video", "question", *"ABC"], ["f", "Which?", 1000.5, 5, datetime.time(15)]):
+        sheet.append(row)
+    for cell, form in zip(sheet[2][2:], ('"$"#,##0.00', "0\\ [$€-407]", "h:mm\\ AM/PM"), strict=True):
+        cell.number_format = form
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx")[0][0] == ("$1,000.50", "5 €", "3:00 PM")
+    sheet["E2"] = "=1+2"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ReelproofError, match="formula in E2 has no value"):
+        read_cases(tmp_path / "a.xlsx")

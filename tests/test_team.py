@@ -76,7 +76,7 @@ def test_people_in_any_order_give_each_step_its_reviews_and_all_are_blind(tmp_pa
     assert funnel(workspace).accepted == 6
 
 
-def test_a_lease_keeps_a_case_until_it_runs_out(tmp_path):
+def test_a_lease_keeps_a_case_until_it_runs_out(database, tmp_path):
     workspace = team(tmp_path, 1)
     review_well(workspace, task_of(workspace, "ann"), "ann")
     late = task_of(workspace, "ann")
@@ -89,7 +89,7 @@ def test_a_lease_keeps_a_case_until_it_runs_out(tmp_path):
     assert funnel(workspace).accepted == 1
 
 
-def test_nobody_learns_another_s_verdict_and_only_a_curator_settles(tmp_path):
+def test_nobody_learns_another_s_verdict_and_only_a_curator_settles(database, tmp_path):
     workspace = team(tmp_path, 1, reviews=2)
     review_well(workspace, task_of(workspace, "ann"), "ann")
     say(workspace, task_of(workspace, "ann"), "ann", action="answer", answer=1, only=True)
@@ -118,7 +118,7 @@ def test_nobody_learns_another_s_verdict_and_only_a_curator_settles(tmp_path):
     assert record(workspace, "cat", ruling) == "Accepted as an ordinary question."
 
 
-def test_a_skip_passes_a_case_on_and_a_flag_calls_a_curator(tmp_path):
+def test_a_skip_passes_a_case_on_and_a_flag_calls_a_curator(database, tmp_path):
     workspace = team(tmp_path, 2)
     remark(workspace, "ann", Remark(case=task_of(workspace, "ann")["case"], version=1, kind="skip"))
     remark(workspace, "ann", Remark(case=2, version=1, kind="flag", text="Look."))
@@ -132,7 +132,7 @@ def test_a_skip_passes_a_case_on_and_a_flag_calls_a_curator(tmp_path):
     assert task_of(workspace, "ann")["case"] == 1
 
 
-def test_an_edit_voids_earlier_verdicts_and_fewer_reviews_settle_what_waits(tmp_path):
+def test_an_edit_voids_earlier_verdicts_and_fewer_reviews_settle_what_waits(database, tmp_path):
     workspace = team(tmp_path, 2, reviews=2)
     work_through(workspace, "ann")
     fix = Fix(
@@ -150,7 +150,7 @@ def test_an_edit_voids_earlier_verdicts_and_fewer_reviews_settle_what_waits(tmp_
     assert [each.id for each in desk.search(workspace, desk.Search("0% w_"))] == [1]
 
 
-def test_a_written_case_is_reviewed_and_credited_to_a_person(tmp_path):
+def test_a_written_case_is_reviewed_and_credited_to_a_person(database, tmp_path):
     workspace = team(tmp_path, 1)
     fix = Fix(question="Why?", options=["So", "No", "Yes"], answer=2, evidence=[(2, 3)], reason="Seen.", shortcut=None)
     name = desk.write_case(workspace, "cat", 1, fix, (1, 9))
@@ -161,7 +161,7 @@ def test_a_written_case_is_reviewed_and_credited_to_a_person(tmp_path):
     assert (case["id"], case["kind"], set(case["provenance"]["supplied_by"].values())) == (name, "glvc", {"person"})
 
 
-def test_check_cases_look_like_any_other_and_change_nothing(tmp_path):
+def test_check_cases_look_like_any_other_and_change_nothing(database, tmp_path):
     workspace = team(tmp_path, 3, 2, check_every=2)
     while (task := task_of(workspace, "cat")) and funnel(workspace).accepted < 3:
         review_well(workspace, task, "cat")
@@ -179,7 +179,7 @@ def test_check_cases_look_like_any_other_and_change_nothing(tmp_path):
     assert (ann.checks, ann.checks_right, ann.with_key, funnel(workspace).accepted) == (1, 0, 1, 6)
 
 
-def test_human_accuracy_comes_only_from_people_new_to_the_video(tmp_path):
+def test_human_accuracy_comes_only_from_people_new_to_the_video(database, tmp_path):
     workspace = team(tmp_path, 4)
     work_through(workspace, "ann")
     assert (reviews(workspace).human, task_of(workspace, "ann", mode="human")) == (None, None)
@@ -197,7 +197,7 @@ def test_human_accuracy_comes_only_from_people_new_to_the_video(tmp_path):
     assert task_of(workspace, "cy", mode="human") is None
 
 
-def test_alpha_is_that_of_a_published_example(tmp_path):
+def test_alpha_is_that_of_a_published_example(database, tmp_path):
     """Krippendorff's own two observers of ten binary units, for whom alpha is 0.095."""
     workspace = team(tmp_path, 10, reviews=2)
     for who, values in {"meg": "0100000010", "owen": "1110010000"}.items():
@@ -213,7 +213,7 @@ def person(workspace, token):
         return people.person_with(session, token)
 
 
-def test_an_invite_works_once_and_only_hashes_are_stored(workspace):
+def test_an_invite_works_once_and_only_hashes_are_stored(database, workspace):
     link = people.invite(workspace)
     with pytest.raises(ReelproofError, match="at least 10"):
         people.join(workspace, link, "Ann", "short")
@@ -228,7 +228,7 @@ def test_an_invite_works_once_and_only_hashes_are_stored(workspace):
         assert session.scalar(select(UserRow.password_hash)).startswith("$argon2id$")
 
 
-def test_sessions_end(workspace):
+def test_sessions_end(database, workspace):
     first = people.join(workspace, people.invite(workspace), "Ann", PASSWORD)
     second = people.join(workspace, people.invite(workspace, people.Role.CURATOR, "ann"), "", "another password")
     assert (person(workspace, first), person(workspace, second).role) == (None, "annotator")

@@ -2,16 +2,11 @@ import json
 import os
 import shutil
 import sqlite3
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from curation_app import library
 from curation_app.funnel import funnel
@@ -19,13 +14,14 @@ from curation_app.importing import import_cases
 from curation_app.jobs.plan import plan, stage_keys
 from curation_app.library import add_video, file_of, video_files
 from curation_app.releases.exporting import export
-from curation_app.review.launch import free_port
 from curation_app.review.queue import next_screen
 from curation_app.settings import Settings, read_settings
+from curation_app.store.database import database_url, engine_on
+from curation_app.store.migrating import upgrade
 from curation_app.store.tables import Table, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
-from tests.conftest import ROOT, case_record, program, reelproof_json, write_lines
+from tests.conftest import case_record, reelproof_json, write_lines
 from tests.films import write_numbered
 from tests.test_review import review_well
 
@@ -35,18 +31,22 @@ def differences(workspace):
         return compare_metadata(MigrationContext.configure(connection), Table.metadata)
 
 
-def test_migrations_make_the_tables_that_the_code_uses(workspace):
+def test_migrations_make_the_tables_that_the_code_uses(database, workspace):
     assert differences(workspace) == []
 
 
-def test_a_workspace_of_the_first_revision_opens_whole_and_its_review_goes_on(film, tmp_path):
+def test_a_workspace_of_the_first_revision_opens_whole_and_its_review_goes_on(database, film, tmp_path):
     (folder := tmp_path / "old").mkdir()
-    with create_engine(f"sqlite:///{folder}/reelproof.sqlite").begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(ROOT / "db_migrations"))
-        command.upgrade(config, "0001")
-        run, day = connection.exec_driver_sql, "2026-01-01 00:00:00"
-        run("INSERT INTO videos VALUES (1, ?, 'film.mp4', 10, 192, 96, 'source', '[]', 0, NULL, ?)", ("a" * 64, day))
+    with engine_on(database_url(folder, os.environ.get("REELPROOF_DATABASE_URL"))).begin() as connection:
+        upgrade(connection, "0001")
+        day = "2026-01-01 00:00:00"
+
+        def run(statement, values=()):
+            connection.exec_driver_sql(statement.replace("?", "%s" if database == "postgresql" else "?"), values)
+
+        run(
+            "INSERT INTO videos VALUES (1, ?, 'film.mp4', 10, 192, 96, 'source', '[]', false, NULL, ?)", ("a" * 64, day)
+        )
         for case, state, step in [(1, "accepted", 3), (2, "open", 2)]:
             record = json.dumps(case_record(f"c{case}"))
             run(
@@ -55,9 +55,13 @@ def test_a_workspace_of_the_first_revision_opens_whole_and_its_review_goes_on(fi
             )
             run("INSERT INTO case_versions VALUES (?, 1, ?, NULL, ?)", (case, record, day))
         said = json.dumps({"action": "impression", "decides": False, "plausible": [0]})
-        run("INSERT INTO verdicts VALUES (1, 2, 1, 1, 'ann', ?, 1, 3, ?)", (said, day))
+        run("INSERT INTO verdicts VALUES (99, 2, 1, 1, 'ann', ?, true, 3, ?)", (said, day))
+        run("INSERT INTO calls VALUES (1, 1, 'openai:x', false, true, 10, 5, 0, 0.25, ?)", (day,))
     workspace = Workspace(folder)
-    assert (differences(workspace), funnel(workspace).accepted) == ([], 1)
+    assert (differences(workspace), funnel(workspace).accepted, funnel(workspace).cost.dollars) == ([], 1, 0.25)
+    [backup] = (folder / "backups").iterdir()
+    with sqlite3.connect(backup / "reelproof.sqlite") as old:
+        assert old.execute("SELECT version_num, count(*) FROM alembic_version, cases").fetchone() == ("0001", 2)
     for step in (2, 3):
         task = next_screen(workspace, "ann")["task"]
         assert task["step"] == step
@@ -76,8 +80,10 @@ def test_stage_keys_stay_as_stored_workspaces_have_them():
 def test_a_newer_workspace_is_refused(workspace):
     with sqlite3.connect(workspace.folder / "reelproof.sqlite") as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = list(connection.iterdump())
     with pytest.raises(ReelproofError, match="newer Reelproof"):
         Workspace(workspace.folder)
+    assert (list(connection.iterdump()), (workspace.folder / "backups").exists()) == (before, False)
 
 
 def test_a_video_is_known_by_its_content(workspace, film, tmp_path):
@@ -136,25 +142,6 @@ def test_a_setting_changes_the_keys_of_its_stage_and_later_ones(workspace, film)
     (workspace.folder / "settings.toml").write_text('[models]\ndescribng = "another"\n')
     with pytest.raises(ReelproofError, match=r"models\.describng"):
         read_settings(workspace.folder)
-
-
-@pytest.fixture
-def postgresql(monkeypatch):
-    folders = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
-    initdb, control = program("initdb", folders), program("pg_ctl", folders)
-    user, port = "postgres" if os.geteuid() == 0 else None, free_port("127.0.0.1", 0)
-    with tempfile.TemporaryDirectory() as data:
-        if user:
-            shutil.chown(data, user)
-
-        def run(*command):
-            subprocess.run(command, user=user, cwd=data, check=True, stdout=subprocess.DEVNULL)
-
-        run(initdb, "-D", data, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync")
-        run(control, "-D", data, "-o", f"-p {port} -k {data} -h 127.0.0.1", "-l", f"{data}/log", "start")
-        monkeypatch.setenv("REELPROOF_DATABASE_URL", f"postgresql://test@127.0.0.1:{port}/postgres")
-        yield
-        run(control, "-D", data, "-m", "immediate", "stop")
 
 
 @pytest.mark.weights

@@ -22,6 +22,7 @@ from curation_app.cli import (
     reviews,
     status,
     studying,
+    upkeep,
     users,
 )
 from inference.errors import ReelproofError
@@ -36,7 +37,8 @@ app = typer.Typer(
 )
 for command in (curating.curate, curating.add, curating.mine, curating.review, status.status, mining.prompts):
     app.command()(command)
-app.command()(reviews.reviews)
+for chore in (mining.worker, upkeep.backup, upkeep.restore, upkeep.remove, upkeep.clean, reviews.reviews):
+    app.command()(chore)
 app.add_typer(users.app, name="users")
 app.add_typer(label_studio.app, name="label-studio")
 app.command("import")(importing.import_)
@@ -62,6 +64,15 @@ def main() -> None:
     except (ReelproofError, OSError) as error:
         where = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         typer.echo(f"Error: {where}", err=True)
+        sys.exit(1)
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        from curation_app.store.database import first_line
+
+        if not isinstance(error, OperationalError):
+            raise
+        typer.echo(f"Error: The database failed: {first_line(error)}. Once that is mended, run this again.", err=True)
         sys.exit(1)
     except SystemExit as leaving:
         if leaving.code == 130 and threading.active_count() > 1:

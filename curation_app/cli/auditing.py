@@ -40,6 +40,7 @@ def audit(
     """Find bias, repeats, leaks and faulty evidence in any dataset. It needs no videos."""
     from inference.audit import auditing
     from inference.audit.page import render_audit
+    from inference.json_lines import listing
     from inference.whole_files import whole
 
     if datasets and (draft or splits or resplit):
@@ -63,7 +64,7 @@ def audit(
         rows = [("FLAW" * each.flaw, each.title, each.summary) for each in found.findings]
         print_table(("", "", ""), rows + [("", "Not checked", gap) for gap in found.not_checked], text_columns=(1, 2))
     if found.skipped:
-        note(f"Records that could not be read: {len(found.skipped)}. The first is {found.skipped[0]}", "yellow")
+        note(f"These could not be read:\n{listing(found.skipped)}", "yellow")
     note(f"The page, with each finding's cases, is {out}")
 
 
@@ -72,6 +73,8 @@ def _page_place(out: Path) -> Path:
     from inference.manifests import manifest_of
 
     page = out if out.suffix.lower() in {".html", ".htm"} else out / "audit.html"
+    if page != out and out.is_file():
+        raise ReelproofError(f"--out takes a folder, or a name that ends in .html; not {out}.")
     folder = page.resolve().parent
     if folder.is_dir() and manifest_of(folder):
         return folder.with_name(f"{folder.name}-{page.name}")

@@ -5,23 +5,40 @@ from typing import Annotated
 
 import typer
 
-from curation_app.cli.options import AsJson
+from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
 from curation_app.cli.output import note, print_json, print_table
 from inference.errors import ModelError
-from inference.models import defaults
 
 
 def doctor(
     model: Annotated[
-        str, typer.Option(metavar="ID", help="A Hugging Face name or a folder.")
-    ] = defaults.VISION_LANGUAGE,
+        str | None, typer.Option(metavar="ID", help="Check the baseline and CLEAR on these weights instead.")
+    ] = None,
     dtype: Annotated[
         str | None, typer.Option(metavar="TYPE", help="float32, bfloat16 or float16. [default: float32, if it fits]")
     ] = None,
     frames: Annotated[int, typer.Option(min=4, max=64, metavar="N", help="Frames in the drawn video.")] = 8,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Check that the baseline and CLEAR compute what they should on a model's weights."""
+    """Check the hardware, database, models and API keys; or, with --model, that a model computes what it should."""
+    if model:
+        _check_model(model, dtype, frames, as_json)
+        return
+    from curation_app.setup_checks import setup_checks
+
+    found = list(setup_checks(workspace))
+    passed = all(check.passed for check in found)
+    if as_json:
+        print_json({"passed": passed, "checks": [asdict(check) for check in found]})
+    else:
+        rows = [(check.name, "ok" if check.passed else "FAILED", check.detail) for check in found]
+        print_table(("", "", ""), rows, text_columns=(2,))
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _check_model(model: str, dtype: str | None, frames: int, as_json: bool) -> None:
     from inference.clear.checks import checks, sample_request
     from inference.models.chat import backbone_type, load_backbone
     from inference.models.loading import dtype_name, fits, hardware

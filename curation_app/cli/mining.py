@@ -51,12 +51,14 @@ class Mining:
 
         from curation_app.cli.progress import job_progress
         from curation_app.jobs.models import Spending
-        from curation_app.jobs.runner import run_jobs
+        from curation_app.jobs.runner import running
 
         self._say_where()
         try:
             with job_progress() as progress:
-                return run_jobs(workspace, self.settings, goal, tasks, progress, Spending(self.budget, self.batch))
+                progress.planned(tasks)
+                with running(workspace, self.settings, goal, progress, Spending(self.budget, self.batch)) as run:
+                    return run.drive(tasks)
         except KeyboardInterrupt:
             note("Stopped. The same command goes on from here.")
             raise
@@ -136,6 +138,33 @@ class Mining:
             print("This is for a typical film and model, and can be off by half or more. Only --budget is a limit.")
             if total is None:
                 print("A price can be given in settings.toml in the workspace.")
+
+
+def worker(
+    stages: Annotated[
+        str | None, typer.Option(metavar="NAMES", help="Take only these stages, as in describe,probe. [default: all]")
+    ] = None,
+    until_done: Annotated[bool, typer.Option("--until-done", help="Stop once no video needs them any more.")] = False,
+    batch: Batch = False,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+) -> None:
+    """Mine videos as they are added, beside any number of other workers. The models are those of settings.toml."""
+    from curation_app.cli.progress import job_progress
+    from curation_app.jobs.models import Spending
+    from curation_app.jobs.plan import VERSIONS
+    from curation_app.jobs.standing import StandingWorker
+    from curation_app.settings import read_settings
+    from curation_app.workspace import Workspace
+
+    named = set(VERSIONS) if stages is None else set(stages.lower().replace(",", " ").split())
+    if not named or named - set(VERSIONS):
+        raise ReelproofError(f"--stages takes some of {', '.join(VERSIONS)}; not {stages!r}.")
+    opened, own = Workspace(workspace), [stage for stage in VERSIONS if stage in named]
+    if "faces" in own:
+        Mining(read_settings(workspace)).with_face_model(opened)
+    note(f"Working on {opened.folder}" + ("." if until_done else " until you press Ctrl-C."))
+    with job_progress() as progress:
+        StandingWorker(opened, lambda: read_settings(workspace), own, progress, Spending(batch=batch)).run(until_done)
 
 
 def prompts(

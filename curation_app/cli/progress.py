@@ -53,12 +53,13 @@ class JobProgress:
         self._shares: dict[Task, float] = {}
         self._started: dict[Task, float] = {}
         self._done = 0.0
+        self._all = self._progress.add_task("All videos", total=None, left="")
+        self._stage = self._progress.add_task("Starting", total=1, left="")
 
     def planned(self, tasks: list[Task]) -> None:
         self._costs = {task: task.duration * _COSTS[task.stage] for task in tasks}
-        self._total, self._began = sum(self._costs.values()), time.monotonic()
-        self._all = self._progress.add_task("All videos", total=self._total, left="")
-        self._stage = self._progress.add_task("Starting", total=1, left="")
+        self._total, self._began, self._done = sum(self._costs.values()), time.monotonic(), 0.0
+        self._progress.reset(self._all, total=self._total)
 
     def advanced(self, task: Task, share: float) -> None:
         self._progress.update(self._stage, completed=share, description=f"{task.name}: {DOINGS[task.stage]}")

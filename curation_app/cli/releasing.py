@@ -57,6 +57,9 @@ def export(
         note(
             f"{plural(release.kept_in_place, 'film')} stayed where an earlier release put them; --resplit deals afresh."
         )
+    for what, count in {"no answer": release.without_key, "a video that was not found": release.without_video}.items():
+        if count:
+            note(f"Cases with {what}: {count}.", "yellow")
     if release.withdrawn:
         note(f"It lists {plural(release.withdrawn, 'withdrawn case')}.")
     if hold_answers:
@@ -95,7 +98,7 @@ def diff(
 
     found = checking.diff(older, newer)
     if found.without_answers:
-        note("Answers that are held back were not compared.")
+        note("The test split's answers are held back, and were not compared.")
     if as_json:
         print_json(asdict(found))
         return
@@ -117,7 +120,7 @@ def withdraw(
     from curation_app.workspace import Workspace
 
     withdraw_cases(Workspace(workspace), ids, reason)
-    print(f"Withdrew {plural(len(set(ids)), 'case')}. The next release says so.")
+    print(f"Withdrew {plural(len(set(ids)), 'case')}. Later releases publish the reason, as you wrote it.")
 
 
 @app.command()

@@ -15,7 +15,8 @@ _CALLS = "calls"
 def record_failure(workspace: Workspace, task: Task, cause: str, stage: str | None = None) -> str:
     """Returns the file's name with the cause."""
     with workspace.write() as session:
-        video = session.get_one(VideoRow, task.video_id)
+        if (video := session.get(VideoRow, task.video_id)) is None:
+            return f"{task.name}: was removed meanwhile"
         path = str(file_of(video) or next((location.path for location in video.locations), video.name))
         cause = cause.removeprefix(f"{path}: ")
         session.merge(FailureRow(path=path, stage=stage or task.stage, video_id=video.id, cause=cause))

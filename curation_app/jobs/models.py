@@ -38,7 +38,8 @@ class Models:
         self._workspace, self._settings, self._batch = workspace, settings, spending.batch
         prices = {name: price_of(name, settings.hosting(name)) for name in {*settings.models.hosted, *settings.hosted}}
         used = {name: price for name, price in prices.items() if price or name in settings.models.hosted}
-        self._ledger = Ledger(workspace, used, spending.budget if settings.models.hosted else None)
+        budget = settings.budget if spending.budget is None else spending.budget
+        self._ledger = Ledger(workspace, used, budget if settings.models.hosted else None)
         self._services = {name: Service(name, settings.hosting(name)) for name in settings.models.hosted}
         self._loaded: dict[tuple[object, str], Any] = {}
         self._loading = threading.Lock()

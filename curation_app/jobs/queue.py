@@ -1,21 +1,20 @@
 """The DBOS queue. A workflow is one stage of one video, and a video has at most one workflow at a time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, WorkflowHandle, error
 from filelock import FileLock
 from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
 
 from curation_app.jobs.plan import Task
 from curation_app.jobs.workers import Worker
 from curation_app.workspace import Workspace
 
 POLL_SECONDS = 0.05
-# Fixed, or an upgrade would strand queued work.
-_APPLICATION_VERSION = "1"
 
 Outcome = dict[str, str]
 """`done`, with a remark or none; `failed` or `fatal`, with the cause; `waiting` for a batch; or `stopped`, if the
@@ -54,15 +53,18 @@ class StageQueue:
 
 
 @contextmanager
-def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome], lanes: int) -> Iterator[StageQueue]:
-    url, worker = workspace.engine.url, Worker(workspace)
+def stage_queue(
+    workspace: Workspace, worker: Worker, execute: Callable[[Task], Outcome], lanes: int
+) -> Iterator[StageQueue]:
+    url = workspace.engine.url
     if url.get_backend_name() == "sqlite":
         url = URL.create("sqlite", database=str(workspace.folder / "jobs.sqlite"))
     DBOS(
         config={
             "name": "reelproof",
             "system_database_url": url.render_as_string(hide_password=False),
-            "application_version": _APPLICATION_VERSION,
+            # DBOS gives a process only work of its own version. So each runs just the stages that it has claimed.
+            "application_version": worker.id,
             "executor_id": worker.id,
             "serializer": DBOSPortableJSONSerializer(),
             "enable_otlp": False,
@@ -72,10 +74,11 @@ def stage_queue(workspace: Workspace, execute: Callable[[Task], Outcome], lanes:
     try:
         queue = StageQueue(worker, execute)
         with FileLock(workspace.folder / "jobs.lock"):
-            worker.beat()
+            worker.join()
             queue.launch(lanes)
         worker.free_orphans()
         yield queue
     finally:
-        worker.leave()
+        with suppress(OperationalError):
+            worker.leave()
         DBOS.destroy(destroy_registry=True)

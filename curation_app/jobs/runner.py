@@ -3,17 +3,21 @@
 import errno
 import threading
 import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from dbos import WorkflowHandle
+from sqlalchemy.exc import OperationalError
 
 from curation_app.jobs.failures import clear_failure, record_failure
 from curation_app.jobs.models import Models, Spending
-from curation_app.jobs.plan import Goal, Task, plan, runs_elsewhere
+from curation_app.jobs.plan import VERSIONS, Goal, Stage, Task, plan, runs_elsewhere
 from curation_app.jobs.queue import POLL_SECONDS, Outcome, StageQueue, stage_queue
 from curation_app.jobs.stages import run_stage
 from curation_app.jobs.work import Work
+from curation_app.jobs.workers import Worker
 from curation_app.settings import Settings
 from curation_app.workspace import Workspace
 from inference.errors import AwaitingBatch, ModelError, ReelproofError
@@ -50,48 +54,69 @@ class _Turn:
     waited: float = 0.0
 
 
-def run_jobs(
-    workspace: Workspace, settings: Settings, goal: Goal, tasks: list[Task], watcher: Watcher, spending: Spending
-) -> int:
-    """Work on the videos of the planned `tasks`. Returns how many failed; the others finish."""
+@contextmanager
+def running(
+    workspace: Workspace,
+    settings: Settings,
+    goal: Goal,
+    watcher: Watcher,
+    spending: Spending,
+    stages: Collection[Stage] = VERSIONS,
+) -> Iterator["Run"]:
     models = Models(workspace, settings, spending)
-    watcher.planned(tasks)
-    run = _Run(workspace, settings, goal, watcher, models)
-    with stage_queue(workspace, run.execute, 1 + _HOSTED_VIDEOS * bool(settings.models.hosted)) as queue:
+    run = Run(workspace, settings, goal, watcher, models, stages)
+    worker = Worker(workspace, settings.digest if goal == "mine" else None)
+    with stage_queue(workspace, worker, run.execute, 1 + _HOSTED_VIDEOS) as run.queue:
         try:
-            return run.drive(queue, tasks)
+            yield run
         finally:
             run.stopped.set()
             models.close()
 
 
-class _Run:
-    def __init__(self, workspace: Workspace, settings: Settings, goal: Goal, watcher: Watcher, models: Models) -> None:
+class Run:
+    queue: StageQueue
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        goal: Goal,
+        watcher: Watcher,
+        models: Models,
+        stages: Collection[Stage],
+    ) -> None:
         self._workspace, self._settings, self._goal = workspace, settings, goal
-        self._watcher, self._models = watcher, models
+        self._watcher, self._models, self._stages = watcher, models, stages
         self._turns: dict[int, _Turn] = {}
         self._failed = 0
         self._doing: dict[str, tuple[str, float]] = {}
+        self._lost: OperationalError | None = None
         self.stopped = threading.Event()
 
-    def drive(self, queue: StageQueue, tasks: list[Task]) -> int:
-        """Earlier videos go first, so that review can begin. Those that another process works on are passed over."""
+    def drive(self, tasks: list[Task]) -> int:
+        """Work on the videos of these tasks. Earlier ones go first, so that review can begin, and those that another
+        process works on are passed over. Returns how many have failed; the others finish."""
         for task in tasks:
             self._turns.setdefault(task.video_id, _Turn(task))
-        elsewhere = {task.stage for task in tasks if runs_elsewhere(task.stage, self._settings)}
+        elsewhere = {stage for stage in self._stages if runs_elsewhere(stage, self._settings)}
         while self._turns:
-            queue.tend(dict(self._doing))
             free = {False: 1, True: _HOSTED_VIDEOS}
             for turn in [turn for turn in self._turns.values() if turn.workflow]:
                 if not self._ended(turn):
                     free[turn.task.stage in elsewhere] -= 1
             for turn in self._turns.values():
                 if not turn.workflow and free[turn.task.stage in elsewhere] > 0 and turn.not_before <= time.monotonic():
-                    turn.workflow = queue.submit(turn.task)
+                    turn.workflow = self.queue.submit(turn.task)
                     free[turn.task.stage in elsewhere] -= turn.workflow is not None
                     turn.not_before = time.monotonic() + _FIRST_WAIT
-            time.sleep(POLL_SECONDS)
+            self.rest(POLL_SECONDS)
         return self._failed
+
+    def rest(self, seconds: float) -> None:
+        for _ in range(round(seconds / POLL_SECONDS)):
+            self.queue.tend(dict(self._doing))
+            time.sleep(POLL_SECONDS)
 
     def _ended(self, turn: _Turn) -> bool:
         assert turn.workflow
@@ -100,6 +125,8 @@ class _Run:
         [(how, text)] = ({"stopped": ""} if status == "CANCELLED" else turn.workflow.get_result()).items()
         task, turn.workflow = turn.task, None
         self._doing.pop(task.name, None)
+        if self._lost:
+            raise self._lost
         if how == "fatal":
             raise ReelproofError(text)
         if how == "waiting":
@@ -114,7 +141,7 @@ class _Run:
         if how == "done" and text:
             self._watcher.remark(text)
         self._failed += how == "failed"
-        if left:
+        if left and left[0].stage in self._stages:
             self._turns[task.video_id] = _Turn(left[0])
         else:
             del self._turns[task.video_id]
@@ -130,10 +157,10 @@ class _Run:
             self._doing[task.name] = task.stage, share
             self._watcher.advanced(task, share)
 
-        # Another process may have queued this, long ago or under other settings.
-        if task not in self._plan(task)[:1]:
-            return {"stopped": ""}
         try:
+            # Another process may have done this since it was planned.
+            if task not in self._plan(task)[:1]:
+                return {"stopped": ""}
             progress(0.0)
             clear_failure(self._workspace, task)
             remark = run_stage(Work(self._workspace, self._settings, self._models, task, progress))
@@ -144,7 +171,9 @@ class _Run:
         return {"done": remark}
 
     def _outcome_of(self, task: Task, error: Exception) -> Outcome:
-        if self.stopped.is_set():
+        if isinstance(error, OperationalError):
+            self._lost = error
+        if self.stopped.is_set() or self._lost:
             return {"stopped": ""}
         if isinstance(error, ModelError):
             return {"fatal": str(error)}

@@ -49,6 +49,8 @@ class Release:
     withdrawn: int
     splits: dict[str, int]
     kept_in_place: int
+    without_key: int
+    without_video: int
 
 
 def export(
@@ -102,7 +104,9 @@ def export(
         _check_places(name, out, extras.answers)
         _settle(workspace, name, digest, {} if choice.draft else contents.split_of, choice.resplit)
     counts = manifest.cases["accepted"], manifest.cases["unreviewed"], len(manifest.withdrawn)
-    return Release(name, out, *counts, manifest.splits, contents.kept_in_place)
+    cases = contents.cases
+    lacking = sum(not case.key_text for case in cases), sum(case.video_sha256 not in contents.videos for case in cases)
+    return Release(name, out, *counts, manifest.splits, contents.kept_in_place, *lacking)
 
 
 def _check_places(name: str, out: Path, answers: Path | None) -> None:

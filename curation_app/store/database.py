@@ -1,20 +1,21 @@
 """Connecting to the store, and bringing its tables up to date."""
 
-from importlib.resources import files
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
+from curation_app.store.migrating import REVISION, lock, revision_of, upgrade
 from inference.errors import ReelproofError
 
-REVISION = "0004"
+STORE = "reelproof.sqlite"
 
 
-def database_url(folder: Path, override: str | None) -> URL:
+def database_url(folder: Path, override: str | None = None) -> URL:
     if not override:
-        return URL.create("sqlite", database=str(folder / "reelproof.sqlite"))
+        return URL.create("sqlite", database=str(folder / STORE))
     try:
         url = make_url(override)
     except (ArgumentError, ValueError):
@@ -24,24 +25,55 @@ def database_url(folder: Path, override: str | None) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
-def connect(url: URL) -> Engine:
-    """An engine on an up-to-date store. Give a connection the option `writing` to have it lock SQLite from the
-    start."""
-    if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
-        event.listen(engine, "connect", _configure_sqlite)
-        event.listen(engine, "begin", _begin_sqlite)
-    else:
-        engine = create_engine(url, pool_pre_ping=True)
+def engine_on(url: URL) -> Engine:
+    """Give a connection the option `writing` to have it lock SQLite from the start."""
+    if url.get_backend_name() != "sqlite":
+        return create_engine(url, pool_pre_ping=True)
+    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def connect(url: URL, folder: Path) -> Engine:
+    """An engine on an up-to-date store. One that has to be migrated is first backed up, under `folder`."""
+    engine = engine_on(url)
     try:
         with engine.connect() as connection:
-            current = _revision(connection)
+            current = revision_of(connection)
         if current != REVISION:
             with engine.execution_options(writing=True).begin() as connection:
-                _migrate(connection)
+                lock(connection, "migrations")
+                if (current := revision_of(connection)) not in (None, REVISION):
+                    _back_up(engine, folder / "backups" / f"revision-{current}-{datetime.now(UTC):%Y%m%d-%H%M%S}")
+                upgrade(connection)
     except DatabaseError as error:
-        raise ReelproofError(f"The database {url} cannot be opened: {str(error.orig).splitlines()[0]}") from error
+        raise ReelproofError(f"The database {url} cannot be opened: {first_line(error)}") from error
     return engine
+
+
+def first_line(error: DatabaseError) -> str:
+    return str(error.orig).partition("\n")[0]
+
+
+def write_copy(engine: Engine, folder: Path) -> None:
+    """The store as it now stands, as a SQLite workspace in a new folder. It holds password hashes, so it is private."""
+    from curation_app.store.copying import copy_store
+
+    folder.mkdir(mode=0o700)
+    copy = engine_on(database_url(folder))
+    try:
+        with copy.begin() as connection:
+            copy_store(engine, connection)
+    finally:
+        copy.dispose()
+
+
+def _back_up(engine: Engine, folder: Path) -> None:
+    from inference.whole_files import whole
+
+    with whole(folder) as part:
+        write_copy(engine, part)
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
@@ -52,21 +84,3 @@ def _configure_sqlite(connection: Any, _: object) -> None:
 def _begin_sqlite(connection: Connection) -> None:
     """A transaction that reads and then writes would otherwise fail at once if another process wrote in between."""
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")
-
-
-def _revision(connection: Connection) -> str | None:
-    known = inspect(connection).has_table("alembic_version")
-    return connection.scalar(text("SELECT version_num FROM alembic_version")) if known else None
-
-
-def _migrate(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    if connection.dialect.name == "postgresql":
-        connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('reelproof migrations'))"))
-    if (_revision(connection) or "") > REVISION:
-        raise ReelproofError("This workspace was made by a newer Reelproof. Upgrade Reelproof to open it.")
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(files("db_migrations")).replace("%", "%%"))
-    command.upgrade(config, REVISION)

@@ -118,7 +118,7 @@ class CallRow(Table):
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    video_id: Mapped[int] = mapped_column(ForeignKey("videos.id"))
+    video_id: Mapped[int | None] = mapped_column(ForeignKey("videos.id"))
     model: Mapped[str]
     batch: Mapped[bool]
     settled: Mapped[bool]
@@ -341,6 +341,26 @@ class WorkerRow(Table):
     heartbeat: Mapped[float]
     doing: Mapped[Json | None]
     """For each video that it works on, the stage and the share of it that is done."""
+    settings: Mapped[str | None]
+    """A hash of those that it mines under."""
+
+
+class PaceRow(Table):
+    """When a hosted model with a rate limit may next be called, by any process."""
+
+    __tablename__ = "paces"
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    next_call: Mapped[float]
+
+
+class RemovedRow(Table):
+    """A released video that was removed. If it is added again, it is still in its split."""
+
+    __tablename__ = "removed_videos"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    split: Mapped[str]
 
 
 class ReleaseRow(Table):

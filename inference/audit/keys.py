@@ -31,7 +31,7 @@ def key_position(cases: Sequence[Case]) -> Finding:
         flaw=bool(favoured),
         summary=f"The key is {' and '.join(map(told, over or under))}."
         if favoured
-        else f"No place is favoured beyond chance. The key is {told(most)}.",
+        else f"The key is {told(most)}, which luck can explain in {len(cases):,} cases.",
         cases=[case.id for case in cases if case.answer in favoured],
         figures={LETTERS[at]: keys[at] / len(cases) for at in places},
     )
@@ -52,7 +52,7 @@ def key_length(cases: Sequence[Case]) -> Finding:
             chances = chance_of(counted)
             figures |= {name: len(hits) / len(counted), f"{name}_chance": fmean(chances)}
             sentences.append(
-                f"The key is the {name} option in {figures[name]:.1%} of the {len(counted):,} cases that have one"
+                f"The key is the {name} option in {figures[name]:.1%} of the cases that have one"
                 f" (chance: {fmean(chances):.1%})."
             )
             listed += hits if beats_chance(len(hits), chances, 2) else []

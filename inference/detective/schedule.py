@@ -27,6 +27,8 @@ class Schedule(BaseModel):
     """The steps after which a length grows though it is not mastered."""
     settling: int | None = None
     """With this, the stage ends so many steps after the last length is mastered."""
+    slowing: float = Field(default=1, gt=0, le=1)
+    """What each step up in length multiplies the rates by."""
     validate_every: int = 50
 
     def frames(self, done: Sequence["Step"]) -> int:
@@ -54,6 +56,7 @@ class Schedule(BaseModel):
         """Of the embedding and of the projections. They rise at first, and fall to nothing at the end."""
         falling = min(self.settling or self.steps, self.steps / 5)
         share = min(1, (len(done) + 1) / min(_RAMP_STEPS, self.steps), (self.end(done) - len(done)) / falling)
+        share *= self.slowing ** self.lengths.index(self.frames(done))
         return share * self.embedding_rate, share * self.learning_rate
 
 

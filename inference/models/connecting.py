@@ -36,6 +36,9 @@ class _ReplyFiles:
     def reserve(self, model: str, most: Usage, *, batch: bool = False) -> int:
         return 0
 
+    def turn(self, model: str, gap: float) -> float:
+        return 0.0
+
     def settle(self, entry: int, usage: Usage | None) -> None: ...
 
     def release(self, entry: int) -> None: ...

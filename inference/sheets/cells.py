@@ -27,9 +27,14 @@ def spans_in(cell: str, decimal_commas: bool) -> list[Span]:
         raise ReelproofError(
             f"{cell!r} could hold a decimal comma or a list; write a point, or a space after the comma"
         )
+    if re.search(r":(?:[6-9]\d|\d{3})", text):
+        raise ReelproofError(f"{cell!r} is not a time: after a colon come up to 59 minutes or seconds")
     text = _UNITS.sub(lambda time: f"{time[1] or 0}:{time[2]}:{time[3] or 0}", text)
     text = re.sub(r"[\[\]()'\"]|(?<=\d) ?s(?:ec(?:ond)?s?)?\b", "", re.sub(r"-+>|[—→]", "-", text))
-    spans = read_spans(re.sub(r"[\n|]|\band\b", ";", text))
+    try:
+        spans = read_spans(re.sub(r"[\n|]|\band\b", ";", text))
+    except ReelproofError:
+        raise ReelproofError(f"{cell!r} is not a time or a span. Write them as in 75.5 or 1:15-1:20") from None
     if any(end > 3600 * _MOST_HOURS for _, end in spans):
         raise ReelproofError(f"{cell!r} is over {_MOST_HOURS} hours; a spreadsheet makes 25:10:00 of 25:10")
     return spans

@@ -48,6 +48,7 @@ _HEADINGS = {
 }
 _COLUMNS = {name: headings.split() for name, headings in _HEADINGS.items()}
 _OPTION = re.compile(r"(?:option|choice|opt|answer|candidate)?([a-h])|(?:option|choice|opt|answer|candidate|a)([0-8])")
+_WRONG_OPTION = re.compile(r"(?:distractor|wrong|incorrect)(?:answer|option)?[1-7]")
 _UNUSED_OPTION = {"-", "–", "n/a", "#n/a", "nan"}
 
 
@@ -106,6 +107,13 @@ def _rows(path: Path, name: str, sheet: Sheet, notes: list[str]) -> Iterator[_Ro
         (match[1] or match[2], at) for at, each in enumerate(headings) if (match := _OPTION.fullmatch(each))
     )
     options = [at for _, at in listed] if listed[1:] else []
+    if not options and (wrong := [each for each in headings if _WRONG_OPTION.fullmatch(each)]):
+        raise ReelproofError(
+            f"{path}: keeps wrong options apart from the right one, as under {wrong[0]}. Import never sets an order, so"
+            " list them all under A, B, C in the order to show them."
+        )
+    seconds = [at for at, each in enumerate(headings) if each in _COLUMNS["answer"] and at != places["answer"]]
+    places |= {"second_answer": seconds[0]} if seconds else {}
     used = {*places.values(), *options}
     if repeated := [sheet.header[at] for at in sorted(used) if headings.count(headings[at]) > 1]:
         raise ReelproofError(f"{path}: has more than one column headed {repeated[0]!r}; keep one")
@@ -118,7 +126,11 @@ def _rows(path: Path, name: str, sheet: Sheet, notes: list[str]) -> Iterator[_Ro
         if any(texts):
             own = {column: texts[at] for column, at in places.items() if texts[at]}
             yield _Row(
-                f"{name} {line}", own, [texts[at] for at in options], sheet.separator == ";", sheet.overflow(cells)
+                f"{name} {line}",
+                own,
+                [texts[at] for at in options],
+                sheet.separator == ";",
+                sheet.runaways.get(line) or sheet.overflow(cells),
             )
 
 
@@ -191,4 +203,11 @@ def _fill_in_choices(
         (drafts[cell.place] if name == "answer" else drafts[cell.place]["shortcut"])[name] = at
         if at is None:
             faults[cell.place] = f"its {name}, {cell.text!r}, does not name one of its {len(cell.options)} options"
+    for row in rows:
+        if "second_answer" in row.cells and (key := drafts[row.place].get("answer")) is not None:
+            other = Cell(row.place, row.cells["second_answer"], drafts[row.place]["options"]).readings()
+            if other and key not in other.values():
+                faults[row.place] = (
+                    f"two columns give its answer, as {row.cells['answer']!r} and {row.cells['second_answer']!r}"
+                )
     return faults

@@ -1,6 +1,7 @@
 """An Excel workbook's cells, as the text that Excel shows."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 from inference.errors import ReelproofError
 
 _UNPACKED_MB, _MOST_CELLS = 300, 5_000_000
+_MONEY = re.compile("[$€£¥₹]")
 
 
 def sheets_in(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
@@ -23,9 +25,14 @@ def sheets_in(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
             if sum(member.file_size for member in archive.infolist()) > _UNPACKED_MB * 2**20:
                 raise ReelproofError(f"{path}: is past the limit of {_UNPACKED_MB} MB unpacked; save it as CSV")
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(path, data_only=True)
+            book = openpyxl.load_workbook(path)
+            formulas = [cell for sheet in book.worksheets for cell in sheet._cells.values() if cell.data_type == "f"]
+            book = openpyxl.load_workbook(path, data_only=True) if formulas else book
     except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise ReelproofError(f"{path}: is damaged, has a password, or is no Excel workbook ({error})") from error
+    for formula in formulas:
+        if (cell := book[formula.parent.title][formula.coordinate]).value is None and cell.data_type == "n":
+            raise ReelproofError(f"{path}: the formula in {cell.coordinate} has no value. Open and save it in Excel.")
     for sheet in book.worksheets:
         if sheet.sheet_state != "visible":
             continue
@@ -46,6 +53,11 @@ def _shown(cell: Any) -> str:
             return ""
         case bool():
             return str(value)
+        case int() | float() if money := _MONEY.search(form := cell.number_format.split(";")[0].replace("[$", "")):
+            amount = f"{value:{',' * (',' in form)}.{2 * ('.00' in form)}f}"
+            return money[0] + amount if money.start() < form.find("0") else f"{amount} {money[0]}"
+        case datetime.time() if "AM/PM" in cell.number_format and "s" not in cell.number_format:
+            return value.strftime("%I:%M %p").removeprefix("0")
         case int() | float():
             return f"{100 * value:.12g}%" if cell.number_format.endswith("%") else f"{value:.15g}"
         case datetime.time():

@@ -14,6 +14,9 @@ class Books(ReplyCache, Protocol):
     def reserve(self, model: str, most: Usage, *, batch: bool = False) -> int:
         """Enter the most that a call can cost, and return the entry's id. Raises OverBudget if that does not fit."""
 
+    def turn(self, model: str, gap: float) -> float:
+        """Claim a time for a call, `gap` seconds after the last that any process has claimed. Returns the wait."""
+
     def settle(self, entry: int, usage: Usage | None) -> None:
         """Enter what a call cost. Without counts, the entry stays at the most that it can have cost."""
 

@@ -77,6 +77,8 @@ class Gate(httpx2.Client):
             while (wait := max(self._next if ticket else 0, self._resume) - time.monotonic()) > 0:
                 self._stopped.wait(wait)
                 self.check()
+            if ticket and self._gap:
+                self._stopped.wait(ticket.books.turn(ticket.model, self._gap))
             self.check()
             if ticket:
                 ticket.open()

@@ -27,19 +27,26 @@ def _web_address(url: str) -> str:
 class Hosting(BaseModel):
     """One hosted model's settings."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     url: Annotated[str, AfterValidator(_web_address)] | None = None
+    """A server of your own, in place of the provider's."""
     api_key_variable: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The environment variable that holds the key. With none, the provider's usual one."""
     concurrency: int = Field(default=32, ge=1, le=256)
+    """Calls at once, in each process."""
     requests_per_minute: float | None = Field(default=None, gt=0)
+    """Over all the processes that mine a workspace."""
     timeout: float = Field(default=300, gt=0)
+    """Seconds a call."""
     reasoning: bool | None = None
     """Whether it thinks before it answers. By default this is told from its name."""
     reasoning_effort: Literal["minimal", "low", "medium", "high"] | None = None
+    """minimal, low, medium or high."""
     media: Literal["none", "frames", "clips"] | None = None
-    """What it is shown. By default Gemini gets clips and others get frames."""
+    """What it is shown: none, frames or clips. By default Gemini gets clips and others get frames."""
     price: Price | None = None
+    """Dollars for a million tokens, as in { input = 0.5, output = 2 }. With none, the listed price."""
 
 
 @dataclass(frozen=True)

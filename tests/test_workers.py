@@ -1,0 +1,136 @@
+"""Workers, and faults around the store. The only stage that they take needs no model."""
+
+import os
+import random
+import resource
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+
+import pytest
+from sqlalchemy import func, inspect, select, update
+
+from curation_app.importing import import_cases
+from curation_app.jobs.plan import plan
+from curation_app.jobs.workers import OtherSettings, Worker
+from curation_app.ledger import Ledger, VideoBooks
+from curation_app.library import add_video
+from curation_app.releases.checking import verify
+from curation_app.settings import Settings
+from curation_app.store.tables import FailureRow, ResultRow, WorkerRow
+from curation_app.workspace import Workspace
+from tests.conftest import REELPROOF, case_record, reelproof, write_lines
+from tests.films import write_numbered
+
+
+def add_films(workspace, folder, numbers, frames=48):
+    for at in numbers:
+        add_video(workspace, write_numbered(folder / f"film{at}.mp4", [each / 24 for each in range(frames + at)]))
+
+
+@contextmanager
+def worker(*options):
+    with subprocess.Popen(
+        [REELPROOF, "worker", "--stages", "ingest", *options], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def count(workspace, table):
+    with workspace.read() as session:
+        return session.scalar(select(func.count()).select_from(table))
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_two_workers_do_each_of_their_stages_once_and_no_other(database, workspace, tmp_path):
+    add_films(workspace, tmp_path, range(7))
+    (tmp_path / "film0.mp4").unlink()
+    with worker("--until-done") as one, worker("--until-done") as other:
+        told = one.communicate(timeout=200)[1] + other.communicate(timeout=200)[1]
+    assert (one.returncode, other.returncode, told.count("finding shots took")) == (0, 0, 6), told
+    assert (count(workspace, ResultRow), count(workspace, FailureRow), count(workspace, WorkerRow)) == (6, 1, 0)
+    assert {task.stage for task in plan(workspace, Settings(), "mine") if task.video_id > 1} >= {"embed"}
+
+
+def test_the_work_of_a_machine_that_never_returns_is_taken_over(postgresql, tmp_path):
+    add_films(workspace := Workspace(tmp_path / "workspace"), tmp_path, [0], frames=4000)
+
+    def claimed():
+        with workspace.read() as session:
+            return session.connection().exec_driver_sql("SELECT count(*) FROM dbos.workflow_status").scalar()
+
+    with worker() as process:
+        wait_for(lambda: count(workspace, WorkerRow), process)
+        wait_for(lambda: inspect(workspace.engine).has_table("workflow_status", "dbos") and claimed(), process)
+    assert count(workspace, ResultRow) == 0
+    with workspace.write() as session:
+        session.execute(update(WorkerRow).values(host="far away", heartbeat=time.time() - 50))
+    reelproof("worker", "--stages", "ingest", "--until-done")
+    assert (count(workspace, ResultRow), count(workspace, WorkerRow)) == (1, 0)
+
+
+def test_a_worker_outlasts_a_restart_of_the_database_and_a_command_says_what_failed(postgresql, tmp_path):
+    add_films(workspace := Workspace(tmp_path / "workspace"), tmp_path, range(3))
+    with worker() as process:
+        wait_for(lambda: count(workspace, ResultRow), process)
+        postgresql.crash()
+        try:
+            assert "cannot be opened" in reelproof("status", ok=False).stderr
+            time.sleep(5)
+        finally:
+            postgresql.start()
+        add_films(workspace, tmp_path, [3])
+        wait_for(lambda: count(workspace, ResultRow) == 4, process)
+    assert count(workspace, FailureRow) == 0
+
+
+def test_a_process_with_other_settings_is_refused(workspace):
+    Worker(workspace, "theirs").join()
+    with workspace.write() as session:
+        session.execute(update(WorkerRow).values(pid=os.getppid()))
+    with pytest.raises(OtherSettings, match="other models or prompts"):
+        Worker(workspace, "ours").join()
+    Worker(workspace, "theirs").join()
+    assert count(workspace, WorkerRow) == 2
+
+
+def test_a_rate_limit_holds_over_all_who_share_the_store(database, workspace):
+    def claim(_):
+        return VideoBooks(Ledger(Workspace(workspace.folder), {}, None), 1).turn("model", 100) + time.time()
+
+    with ThreadPoolExecutor(4) as pool:
+        turns = sorted(pool.map(claim, range(8)))
+    assert [later - earlier for earlier, later in pairwise(turns)] == pytest.approx([100] * 7, abs=1)
+
+
+def test_an_export_that_is_killed_or_finds_the_disk_full_is_whole_or_absent(workspace, tmp_path):
+    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(f"c{at}") for at in range(2000)]))
+    command, chance = ["export", "v1", "--draft", "--out"], random.Random(0)
+
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    assert "too large" in reelproof(*command, "out/full", ok=False, preexec_fn=small_files).stderr
+    assert list((tmp_path / "out").iterdir()) == []
+    for at in range(3):
+        with subprocess.Popen([REELPROOF, *command, f"out/{at}"], stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None and not list(tmp_path.glob(f"out/.{at}.part*")):
+                time.sleep(0.001)
+            time.sleep(chance.uniform(0, 0.02))
+            process.kill()
+        if not (tmp_path / "out" / str(at)).exists():
+            reelproof(*command, f"out/{at}")
+        assert verify(tmp_path / "out" / str(at)).problems == []
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0", "1", "2"]
