@@ -44,7 +44,7 @@ class Options:
 
 def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     reading, frames = needle.READING.changed(**options.reading), options.most_frames or needle.MOST_FRAMES
-    schedule = options.applied_to(needle.needle_schedule(frames))
+    schedule = options.applied_to(needle.needle_schedule(reading, frames))
     return Plan(reading, [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)])
 
 

@@ -47,7 +47,7 @@ def question_schedule(
     """By default, each question once. Mastered or not, the lengths reach the longest within half of the steps."""
     batch, lengths = batch or _BATCH, doubling(reading.segment_frames, most_frames)
     steps = steps or -(-questions // batch)
-    patience = max(1, steps // (2 * len(lengths)))
+    patience = (max(1, steps // (2 * len(lengths))),) * len(lengths)
     return Schedule(
         steps=steps, batch=batch, learning_rate=_RATE, embedding_rate=_RATE, lengths=lengths, patience=patience
     )

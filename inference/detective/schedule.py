@@ -23,8 +23,8 @@ class Schedule(BaseModel):
     lengths: tuple[int, ...] = Field(min_length=1)
     """The most frames a video, at each level."""
     ratio: int | None = None
-    patience: int | None = None
-    """The steps after which a length grows though it is not mastered."""
+    patience: tuple[int, ...] = ()
+    """At each level, the steps after which the length grows though it is not mastered."""
     settling: int | None = None
     """With this, the stage ends so many steps after the last length is mastered."""
     slowing: float = Field(default=1, gt=0, le=1)
@@ -36,7 +36,7 @@ class Schedule(BaseModel):
             return self.lengths[0]
         level = self.lengths.index(done[-1].frames)
         at_level = [step for step in done if step.frames == done[-1].frames]
-        grows = _mastered(at_level) or (self.patience is not None and len(at_level) >= self.patience)
+        grows = _mastered(at_level) or any(len(at_level) >= most for most in self.patience[level : level + 1])
         return self.lengths[min(level + grows, len(self.lengths) - 1)]
 
     def end(self, done: Sequence["Step"]) -> int:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from inference.detective.courses import reply_to
 from inference.detective.recurrence import Asking, Detective
-from inference.detective.schedule import Schedule, doubling
+from inference.detective.schedule import Schedule
 from inference.detective.segments import Segment
 from inference.detective.settings import Reading
 from inference.detective.training import Lesson
@@ -26,8 +26,10 @@ _POSITIONS, _FULL_LENGTH, _OTHER_THINGS, _VALIDATION, _VALIDATION_SCENES = (0.15
 
 
 def clues_schedule(most_frames: int) -> Schedule:
-    lengths = doubling(_SEGMENT_FRAMES, most_frames)
-    return Schedule(steps=700, batch=4, learning_rate=1e-4, embedding_rate=2e-3, lengths=lengths, validate_every=100)
+    """Telling the asked thing from another takes long, and is cheapest to learn on two scenes."""
+    lengths = (*(frames for frames in (2, 4, 8, 16) if frames < most_frames), most_frames)
+    rates = {"learning_rate": 1e-4, "embedding_rate": 2e-3}
+    return Schedule(steps=950, batch=4, lengths=lengths, patience=(300, 240, 70, 70), validate_every=100, **rates)
 
 
 class CluesCourse:

@@ -1,4 +1,4 @@
-"""A needle in a haystack: one frame of a long video shows a drawn thing, and the question asks its colour."""
+"""A needle in a haystack: one frame of a long video is a drawing on a white card, and the question asks its colour."""
 
 import random
 from dataclasses import dataclass
@@ -61,13 +61,9 @@ class Haystack:
     def needle(self, number: int) -> Needle:
         """The colours take turns, and nothing else about a needle depends on its colour."""
         chance, colour = random.Random(f"{self.part} needle {number}"), number % len(COLOURS)
-        image, figure = chance.choice(self._pool).copy(), drawing(chance.choice(_THINGS[self.part]), COLOURS[colour])
-        card = Image.new("RGB", figure.size, "white")
-        card.paste(figure, (0, 0), figure)
-        side = round(min(image.size) * chance.uniform(0.4, 0.7))
-        image.paste(
-            card.resize((side, side)), (chance.randint(0, image.width - side), chance.randint(0, image.height - side))
-        )
+        image, side = Image.new("RGB", _SIZE, "white"), round(_SIZE[1] * chance.uniform(0.6, 1))
+        figure = drawing(chance.choice(_THINGS[self.part]), COLOURS[colour]).resize((side, side))
+        image.paste(figure, (chance.randint(0, image.width - side), chance.randint(0, image.height - side)), figure)
         return Needle(image, colour)
 
 

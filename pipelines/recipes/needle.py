@@ -17,15 +17,15 @@ from pipelines.recipes.haystack import COLOURS, PROMPT, Haystack
 
 READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
-_PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 128, 8, 32
+_PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 96, 8, 32
 _FULL_LENGTH = 0.75
 
 
-def needle_schedule(most_frames: int) -> Schedule:
-    """It starts with a needle and no haystack, which is learnt soonest. At the first rates, a long bank can lose all
-    that was learnt in one step."""
+def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
+    """At the first rates, a long bank can lose all that was learnt in one step."""
     rates = {"learning_rate": 1e-4, "embedding_rate": 2e-3, "slowing": 0.8}
-    return Schedule(steps=600, batch=4, lengths=doubling(1, most_frames), settling=30, validate_every=100, **rates)
+    lengths = doubling(reading.segment_frames, most_frames)
+    return Schedule(steps=600, batch=4, lengths=lengths, settling=30, validate_every=100, **rates)
 
 
 class NeedleCourse:
@@ -47,17 +47,16 @@ class NeedleCourse:
         chance = random.Random(turn)
         most = max(1, most_frames // size)
         count = most if chance.random() < _FULL_LENGTH else chance.randint(1, most)
-        shown = min(size, most_frames)
-        place = chance.randrange(count * shown)
+        place = chance.randrange(count * size)
         needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
-        segment = self._haystack.segment(place // size * size, shown, (place, needle), turn)
+        segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
         background = Background(
             detective, PROMPT, lambda at: self._haystack.segment(at * size, size, seed=number), self.kept, "haystack"
         )
         return Lesson(background.around(segment, place // size, count, number), PROMPT, needle.letter, count == most)
 
     def validation(self, detective: Detective, most_frames: int) -> Iterator[Lesson]:
-        size, frames = min(detective.reading.segment_frames, most_frames), min(most_frames, _VALIDATION_FRAMES)
+        size, frames = detective.reading.segment_frames, min(most_frames, _VALIDATION_FRAMES)
         for number in range(_VALIDATION):
             needle = (number * frames // _VALIDATION, self._needle(self._needles + number))
             segments = [self._haystack.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
