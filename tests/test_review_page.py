@@ -216,6 +216,8 @@ def test_two_annotators_and_a_curator_take_both_kinds_from_invite_to_release(win
         go_to(cat, "Results")
         expect(cat.get_by_text("A review of a case takes")).to_be_visible()
         go_to(cat, "Export")
+        cat.get_by_role("button", name="Audit first").click()
+        expect(cat.frame_locator("iframe").get_by_text("test: 2 cases")).to_be_visible(timeout=60_000)
         cat.get_by_label("Name").fill("v1")
         cat.get_by_role("button", name="Export").click()
         expect(cat.get_by_text("2 accepted")).to_be_visible()

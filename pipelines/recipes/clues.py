@@ -29,7 +29,9 @@ def clues_schedule(most_frames: int) -> Schedule:
     """Telling the asked thing from another takes long, and is cheapest to learn on two scenes."""
     lengths = (*(frames for frames in (2, 4, 8, 16) if frames < most_frames), most_frames)
     rates = {"learning_rate": 1e-4, "embedding_rate": 2e-3}
-    return Schedule(steps=950, batch=4, lengths=lengths, patience=(300, 240, 70, 70), validate_every=100, **rates)
+    return Schedule(
+        steps=950, batch=4, lengths=lengths, patience=(300, 240, 70, 70), settling=100, validate_every=100, **rates
+    )
 
 
 class CluesCourse:

@@ -14,7 +14,7 @@ from pipelines.recipes.haystack import COLOURS
 from pipelines.sample_film import FPS, THINGS, Scene, drawing, picture, write_pictures
 
 SCENES, SCENE_SECONDS = 24, 4
-_TEST_STORIES = 10
+_TEST_STORIES = 6
 
 
 def scene_at(place: int, chance: random.Random, thing: str, colour: str | None = None) -> Scene:
