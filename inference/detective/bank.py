@@ -28,6 +28,9 @@ class Bank:
     def tokens(self, start: int, stop: int) -> "Bank":
         return Bank(self.keys[:, :, :, start:stop], self.values[:, :, :, start:stop])
 
+    def with_tokens(self, start: int, part: "Bank") -> "Bank":
+        return Bank.joined([self.tokens(0, start), part, self.tokens(start + len(part), len(self))])
+
     def row(self, at: int) -> "Bank":
         return Bank(self.keys[:, at : at + 1], self.values[:, at : at + 1])
 

@@ -85,9 +85,9 @@ class Detective:
             layers = backbone.forward([tokens] * len(rows), state).cache.layers
         keys = torch.stack([layer.keys[:, :, -count:] for layer in layers])
         values = torch.stack([layer.values[:, :, -count:] for layer in layers])
-        return Bank(self._moved(keys, held - state.position), values)
+        return Bank(self.moved(keys, held - state.position), values)
 
-    def _moved(self, keys: Tensor, by: Tensor) -> Tensor:
+    def moved(self, keys: Tensor, by: Tensor) -> Tensor:
         """Rotary positions add up, so one more rotation takes each row's keys from the segment's end to the bank's."""
         exact, positions = keys.float(), by.to(keys.device)[None, :, None].expand(3, -1, -1)
         cos, sin = self.backbone.decoder.rotary_emb(exact, self.backbone.placing([], positions)["position_ids"])

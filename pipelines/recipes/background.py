@@ -28,15 +28,28 @@ class Background:
         while len(self._read_at) < count:
             with torch.no_grad():
                 self._renew(len(self._read_at), lesson)
-        fresh = {at: self._remember(at, segment)}
-        if others := [each for each in range(count) if each != at]:
-            other = min(others, key=self._read_at.__getitem__) if rival is None else rival
-            fresh[other] = self._renew(other, lesson)
-        parts, done = [], 0
-        for each, part in sorted(fresh.items()):
-            parts += [self._part(done, each), part]
-            done = each + 1
-        return Bank.joined([*parts, self._part(done, count)])
+        own = self._remember(at, segment)
+        if count == 1:
+            return own
+        others = [each for each in range(count) if each != at]
+        other = min(others, key=self._read_at.__getitem__) if rival is None else rival
+        fresh, kept = self._renew(other, lesson), self._part(0, count)
+        assert kept
+        if rival is None:
+            kept = self._standing_for_all(fresh, other, kept)
+        else:
+            kept = kept.with_tokens(other * len(own), fresh)
+        return kept.with_tokens(at * len(own), own)
+
+    def _standing_for_all(self, fresh: Bank, at: int, kept: Bank) -> Bank:
+        """The kept bank, with every segment's gradient sent through the fresh one. With only its own, a step that
+        draws attention to all segments alike would be credited for the one and charged for hardly any of the others,
+        and on a long bank that undoes the training."""
+        count = len(kept) // len(fresh)
+        keys, values = ((each - each.detach()).expand(-1, count, -1, -1, -1) for each in (fresh.keys, fresh.values))
+        keys = self.detective.moved(keys, (torch.arange(count) - at) * len(fresh))
+        keys, values = (each.transpose(1, 2).flatten(2, 3)[:, None] for each in (keys, values))
+        return Bank(kept.keys + keys, kept.values + values)
 
     @property
     def _read_at(self) -> list[int]:
