@@ -1,0 +1,1 @@
+"""Releases: writing, checking and publishing them."""
