@@ -205,6 +205,7 @@ class CaseRow(Table):
         Index(None, "state", "video_id", "step", "rank"),
         Index(None, "state", "rank", "id"),
         Index(None, "is_check"),
+        Index(None, "state", "kind", "reason"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -9,6 +9,7 @@ down_revision = "0004"
 
 def upgrade() -> None:
     op.add_column("workers", sa.Column("settings", sa.Text(), nullable=True))
+    op.create_index("ix_cases_state_kind_reason", "cases", ["state", "kind", "reason"])
     op.create_table(
         "paces",
         sa.Column("model", sa.Text(), nullable=False),
