@@ -79,7 +79,7 @@ def test_a_film_goes_to_a_reviewed_release_and_a_scored_baseline(workspace, mine
         for case in cases
         for a, b in case["evidence"]
     )
-    assert (manifest["videos"][0]["licence"], len(manifest["files"])) == ("CC0", 4)
+    assert (manifest["videos"][0]["licence"], sum(name.endswith(".srt") for name in manifest["files"])) == ("CC0", 3)
     released = read_subtitles(tmp_path / "v1" / cases[0]["subtitles"])
     assert [cue.start for cue in released] == pytest.approx([cue.start for cue in script.cues], abs=0.3)
     assert not any(name in path.read_text() for path in (tmp_path / "v1").glob("*.json*") for name in NAMES.values())

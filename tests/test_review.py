@@ -146,7 +146,7 @@ def test_the_reviewer_s_spans_are_released_and_their_name_is_not(workspace, next
     [case] = read_lines(folder / "test.jsonl")
     assert (case["evidence"], case["kind"], case["review"]) == ([[3, 5], [8, 9]], "qa", "accepted")
     assert case["provenance"]["supplied_by"].items() >= {"evidence": "person", "question": "import"}.items()
-    assert not any('"ann"' in path.read_text() for path in folder.iterdir())
+    assert not any(b'"ann"' in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_a_fix_is_a_new_version_whose_review_is_marked_not_blind(workspace, next_task):
