@@ -1,6 +1,7 @@
 """The review app's targets. Usage: MEDIA [page|queue|crowd|memory]..."""
 
 import json
+import random
 import shutil
 import statistics
 import subprocess
@@ -114,10 +115,17 @@ def crowded_store(folder: Path, count: int) -> Workspace:
         session.execute(
             insert(VersionRow), [{"case_id": case, "number": 1, "record": record} for case, _, record in rows]
         )
-        said = {"version": 1, "reviewer": "ann", "said": {"action": "answer"}, "blind": True, "seconds": 1}
-        session.execute(
-            insert(VerdictRow), [{"case_id": case, "step": step, **said} for case, _, _ in done for step in (1, 2, 3)]
-        )
+        chance, same = random.Random(0), {"version": 1, "reviewer": "ann", "blind": True}
+        verdicts = [
+            {"case_id": case, "step": step, "said": said, "seconds": chance.uniform(2, 60), **same}
+            for case, _, _ in done
+            for step, said in {
+                1: {"action": "impression", "decides": False, "plausible": [chance.randrange(4)]},
+                2: {"action": "answer", "answer": chance.randrange(4), "only": True},
+                3: {"action": "accept", "evidence": [[chance.uniform(0, 9), 9.0]]},
+            }.items()
+        ]
+        session.execute(insert(VerdictRow), verdicts)
     return workspace
 
 

@@ -15,8 +15,10 @@ from inference.formats.layout import Layout
 from inference.formats.loading import format_hint, load
 from inference.json_lines import Records, read_records
 from inference.manifests import manifest_of
+from inference.sheets import LIMIT_MB as SHEET_MB
 from inference.sheets import SUFFIXES as SHEETS
 from inference.sheets import Style
+from inference.text_files import refuse_past
 from inference.video.files import videos_under
 
 SPLITS = ("train", "validation", "test")
@@ -60,6 +62,7 @@ def read_cases(dataset: Path, answers_as: Style | None = None) -> Records[Case]:
     if dataset.suffix.lower() in SHEETS and not dataset.is_dir():
         from inference.sheets.reading import read_sheet
 
+        refuse_past(dataset, SHEET_MB)
         # LVBench's fields are `key` and little else, and it is never a sheet.
         if "LVBench" not in (format_hint(dataset) or "LVBench"):
             _refuse_benchmark(dataset)

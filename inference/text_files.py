@@ -7,10 +7,14 @@ import chardet
 from inference.errors import ReelproofError
 
 
+def refuse_past(path: Path, limit_mb: int) -> None:
+    if path.is_file() and path.stat().st_size > limit_mb * 2**20:
+        raise ReelproofError(f"{path}: is past the limit of {limit_mb} MB; split it")
+
+
 def read_text(path: Path, limit_mb: int) -> str:
     try:
-        if path.stat().st_size > limit_mb * 2**20:
-            raise ReelproofError(f"{path}: is past the limit of {limit_mb} MB; split it")
+        refuse_past(path, limit_mb)
         data = path.read_bytes()
         return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8")
     except OSError as error:

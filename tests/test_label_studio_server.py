@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import os
+import random
 import re
 import shutil
 import signal
@@ -419,6 +420,22 @@ def test_a_kill_after_an_import_and_syncs_at_once_double_nothing(team, studio, a
     reports = [json.loads(each.communicate()[0]) for each in both]
     assert [sum(each[name] for each in reports) for name in ("sent", "removed", "verdicts")] == [1, 1, 1]
     assert [task["data"]["question"] for task in team.listed(ANSWER)] == ["one", "two", "three"]
+
+
+def test_syncs_killed_at_random_points_lose_and_double_nothing(team, studio, ann):
+    team, chance = team(*(names := [f"q{at}" for at in range(6)])), random.Random(0)
+    command = [REELPROOF, "label-studio", "sync", "--url", studio.url, "--token", team.token]
+    began = time.monotonic()
+    reelproof(*command[1:])
+    usual, tasks = time.monotonic() - began, team.tasks(ANSWER)
+    for name in names:
+        ann.annotate(tasks[name], RIGHT)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            time.sleep(usual * chance.uniform(0.5, 1))
+            process.kill()
+    team.sync()
+    assert team.answers() == [("ann", 2, True)] * 6
+    assert sorted(task["data"]["question"] for task in team.listed(EVIDENCE)) == names
 
 
 def test_watching_ends_at_ctrl_c_with_one_report(team, studio, ann):

@@ -14,7 +14,7 @@ from curation_app.funnel import funnel
 from curation_app.importing import import_cases
 from curation_app.releases.exporting import export
 from curation_app.review import desk
-from curation_app.review.agreement import reviews
+from curation_app.review.agreement import Annotator, reviews
 from curation_app.review.queue import next_screen
 from curation_app.review.remarks import Remark, remark, unskip
 from curation_app.review.rule import Fix
@@ -206,6 +206,29 @@ def test_alpha_is_that_of_a_published_example(database, tmp_path):
     agreement = reviews(workspace).agreement
     assert agreement["The restricted view decides"].alpha == pytest.approx(0.095, abs=5e-4)
     assert (agreement["The distractor is plausible"].alpha, agreement["The answer"].cases) == (None, 0)
+
+
+def test_each_annotator_s_record_and_the_times(database, tmp_path):
+    workspace = team(tmp_path, 2)
+    answer, accept = {"action": "answer", "only": True}, {"action": "accept", "evidence": [[1, 2]]}
+    said = [
+        ("ann", 1, 2, answer | {"answer": 2}, True, 10),
+        ("ann", 1, 3, accept, False, 9000),
+        ("ann", 2, 2, answer | {"answer": None}, True, 20),
+        ("bob", 1, 2, answer | {"answer": 2}, True, 30),
+        ("bob", 1, 3, {"action": "reject", "reason": "No"}, False, 0),
+        ("bob", 2, 2, answer | {"answer": 1}, False, 50),
+        ("bob", 2, 5, {"action": "reject", "reason": "No"}, True, 70),
+    ]
+    with workspace.write() as session:
+        fields = "reviewer", "case_id", "step", "said", "blind", "seconds"
+        session.add_all(VerdictRow(version=1, **dict(zip(fields, each, strict=True))) for each in said)
+    found = reviews(workspace)
+    assert found.annotators == {
+        "ann": Annotator(3, 0, median_seconds=20, agreement=2 / 3, with_key=0.5, checks=0, checks_right=0),
+        "bob": Annotator(4, 1, median_seconds=50, agreement=2 / 3, with_key=1, checks=1, checks_right=0),
+    }
+    assert (found.seconds_by_step, found.seconds_a_case) == ({2: 25, 3: 600}, (610 + 30) / 2)
 
 
 def person(workspace, token):

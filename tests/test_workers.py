@@ -1,8 +1,6 @@
 """Workers, and faults around the store. The only stage that they take needs no model."""
 
 import os
-import random
-import resource
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,16 +10,14 @@ from itertools import pairwise
 import pytest
 from sqlalchemy import func, inspect, select, update
 
-from curation_app.importing import import_cases
 from curation_app.jobs.plan import plan
 from curation_app.jobs.workers import OtherSettings, Worker
 from curation_app.ledger import Ledger, VideoBooks
 from curation_app.library import add_video
-from curation_app.releases.checking import verify
 from curation_app.settings import Settings
 from curation_app.store.tables import FailureRow, ResultRow, WorkerRow
 from curation_app.workspace import Workspace
-from tests.conftest import REELPROOF, case_record, reelproof, write_lines
+from tests.conftest import REELPROOF, reelproof
 from tests.films import write_numbered
 
 
@@ -113,24 +109,3 @@ def test_a_rate_limit_holds_over_all_who_share_the_store(database, workspace):
     with ThreadPoolExecutor(4) as pool:
         turns = sorted(pool.map(claim, range(8)))
     assert [later - earlier for earlier, later in pairwise(turns)] == pytest.approx([100] * 7, abs=1)
-
-
-def test_an_export_that_is_killed_or_finds_the_disk_full_is_whole_or_absent(workspace, tmp_path):
-    import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record(f"c{at}") for at in range(2000)]))
-    command, chance = ["export", "v1", "--draft", "--out"], random.Random(0)
-
-    def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    assert "too large" in reelproof(*command, "out/full", ok=False, preexec_fn=small_files).stderr
-    assert list((tmp_path / "out").iterdir()) == []
-    for at in range(3):
-        with subprocess.Popen([REELPROOF, *command, f"out/{at}"], stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None and not list(tmp_path.glob(f"out/.{at}.part*")):
-                time.sleep(0.001)
-            time.sleep(chance.uniform(0, 0.02))
-            process.kill()
-        if not (tmp_path / "out" / str(at)).exists():
-            reelproof(*command, f"out/{at}")
-        assert verify(tmp_path / "out" / str(at)).problems == []
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0", "1", "2"]

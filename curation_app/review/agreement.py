@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, ScalarSelect, case, func, select, tuple_
 from sqlalchemy.orm import Session
 
 from curation_app.review.rule import Step
@@ -62,52 +62,76 @@ class Reviews:
 
 
 def reviews(workspace: Workspace) -> Reviews:
-    record = VersionRow.record
-    columns = VerdictRow.case_id, VerdictRow.version, VerdictRow.step, VerdictRow.reviewer, VerdictRow.said
-    facts = VerdictRow.blind, VerdictRow.seconds, record["answer"].as_integer().label("key")
-    query = select(*columns, *facts, record["shortcut"]["distractor"].as_integer().label("distractor")).join(
-        VersionRow, (VersionRow.case_id == VerdictRow.case_id) & (VersionRow.number == VerdictRow.version)
-    )
     with workspace.read() as session:
-        verdicts, human = session.execute(query).all(), _human(session)
-
-    ratings: dict[str, Ratings] = {criterion: defaultdict(dict) for criterion in CRITERIA}
-    by_reviewer, by_step = defaultdict(list), defaultdict(list)
-    by_case: dict[tuple[int, int, str], float] = defaultdict(float)
-    for each in verdicts:
-        by_reviewer[each.reviewer].append(each)
-        for criterion, value in _ratings(each):
-            ratings[criterion][each.case_id, each.version][each.reviewer] = value
-        if each.seconds and each.step != Step.CHECK:
-            by_step[each.step].append(min(each.seconds, _LONGEST_LOOK))
-            by_case[each.case_id, each.version, each.reviewer] += by_step[each.step][-1] * (each.step <= Step.EVIDENCE)
-    whole = [
-        by_case[key]
-        for each in verdicts
-        if each.step == Step.EVIDENCE and by_case.get(key := (each.case_id, each.version, each.reviewer))
-    ]
+        ratings, counts, human = _shared_ratings(session), _counts(session), _human(session)
+        by_reviewer, by_step, whole = _seconds(session)
     matches = defaultdict(list)
     for by_unit in ratings.values():
         for reviewer, same in _pairs(by_unit):
             matches[reviewer].append(same)
     return Reviews(
         agreement={criterion: _agreement(by_unit) for criterion, by_unit in ratings.items()},
-        annotators={name: _annotator(own, matches[name]) for name, own in sorted(by_reviewer.items())},
+        annotators={name: _annotator(own, by_reviewer[name], matches[name]) for name, own in sorted(counts.items())},
         seconds_by_step={step: median(seconds) for step, seconds in sorted(by_step.items())},
         seconds_a_case=median(whole) if whole else None,
         human=human,
     )
 
 
-def _ratings(verdict: Any) -> Iterator[tuple[str, object]]:
-    """A first or second step that was not blind rates nothing."""
-    said = verdict.said
-    if said["action"] == "impression" and verdict.blind:
-        yield from zip(CRITERIA[:2], (said["decides"], verdict.distractor in said["plausible"]), strict=True)
-    elif said["action"] == "answer" and verdict.step == Step.BLIND_ANSWER and verdict.blind:
+def _as_reviewed(field: ColumnElement[int]) -> ScalarSelect[int]:
+    """A field of the version that a verdict is about."""
+    its = (VersionRow.case_id == VerdictRow.case_id) & (VersionRow.number == VerdictRow.version)
+    return select(field).where(its).scalar_subquery()
+
+
+def _shared_ratings(session: Session) -> dict[str, Ratings]:
+    """Those of the steps that several people took."""
+    unit = VerdictRow.case_id, VerdictRow.version, VerdictRow.step
+    shared = select(*unit).group_by(*unit).having(func.count() > 1)
+    lure = _as_reviewed(VersionRow.record["shortcut"]["distractor"].as_integer())
+    query = select(*unit, VerdictRow.reviewer, VerdictRow.said, case((VerdictRow.step == Step.RESTRICTED_VIEW, lure)))
+    # A first or second step that was not blind rates nothing.
+    query = query.where(tuple_(*unit).in_(shared), VerdictRow.blind | (VerdictRow.step == Step.EVIDENCE))
+    ratings: dict[str, Ratings] = {criterion: defaultdict(dict) for criterion in CRITERIA}
+    for case_id, version, step, reviewer, said, distractor in session.connection().execute(query):
+        for criterion, value in _ratings(step, said, distractor):
+            ratings[criterion][case_id, version][reviewer] = value
+    return ratings
+
+
+def _ratings(step: int, said: Json, distractor: int | None) -> Iterator[tuple[str, object]]:
+    if said["action"] == "impression":
+        yield from zip(CRITERIA[:2], (said["decides"], distractor in said["plausible"]), strict=True)
+    elif said["action"] == "answer" and step == Step.BLIND_ANSWER:
         yield from zip(CRITERIA[2:4], (said["answer"], said["only"]), strict=True)
-    elif verdict.step == Step.EVIDENCE:
+    elif step == Step.EVIDENCE:
         yield CRITERIA[4], said["action"] == "accept"
+
+
+def _counts(session: Session) -> dict[str, list[Any]]:
+    """For each reviewer, how many verdicts they have of each sort. `hit` is null for one that is no answer."""
+    said, key = VerdictRow.said, _as_reviewed(VersionRow.record["answer"].as_integer())
+    answers = VerdictRow.step.in_([Step.BLIND_ANSWER, Step.CHECK]) & (said["action"].as_string() == "answer")
+    hit = case((answers, func.coalesce(said["answer"].as_integer() == key, False)))
+    sorts = select(VerdictRow.reviewer, VerdictRow.step, VerdictRow.blind, hit.label("hit")).subquery()
+    counts = defaultdict(list)
+    for row in session.execute(select(sorts, func.count().label("verdicts")).group_by(*sorts.c)):
+        counts[row.reviewer].append(row)
+    return counts
+
+
+def _seconds(session: Session) -> tuple[dict[str, list[float]], dict[int, list[float]], list[float]]:
+    """By reviewer, by step, and for each review that came to its last step."""
+    by_reviewer, by_step = defaultdict(list), defaultdict(list)
+    timed = select(VerdictRow.reviewer, VerdictRow.step, VerdictRow.seconds).where(VerdictRow.seconds > 0)
+    for reviewer, step, seconds in session.connection().execute(timed).all():
+        by_reviewer[reviewer].append(seconds)
+        by_step[step].append(min(seconds, _LONGEST_LOOK))
+    by_step.pop(Step.CHECK, None)
+    total = func.sum(case((VerdictRow.seconds > _LONGEST_LOOK, _LONGEST_LOOK), else_=VerdictRow.seconds))
+    whole = select(total).where(VerdictRow.step <= Step.EVIDENCE)
+    whole = whole.group_by(VerdictRow.case_id, VerdictRow.version, VerdictRow.reviewer)
+    return by_reviewer, by_step, [*session.scalars(whole.having(func.max(VerdictRow.step) == Step.EVIDENCE, total > 0))]
 
 
 def _pairs(ratings: Ratings) -> Iterator[tuple[str, bool]]:
@@ -127,22 +151,20 @@ def _agreement(ratings: Ratings) -> Agreement:
     return Agreement(len(units), alpha, _mean(same for _, same in _pairs(ratings)))
 
 
-def _annotator(verdicts: Sequence[Any], matches: Sequence[bool]) -> Annotator:
-    answers = [
-        each for each in verdicts if each.said["action"] == "answer" and each.step == Step.BLIND_ANSWER and each.blind
-    ]
-    checks, seconds = (
-        [each for each in verdicts if each.step == Step.CHECK],
-        [each.seconds for each in verdicts if each.seconds],
-    )
+def _annotator(counts: Sequence[Any], seconds: Sequence[float], matches: Sequence[bool]) -> Annotator:
+    def verdicts(rows: Iterable[Any]) -> int:
+        return sum(row.verdicts for row in rows)
+
+    answers = [row for row in counts if row.step == Step.BLIND_ANSWER and row.blind and row.hit is not None]
+    checks = [row for row in counts if row.step == Step.CHECK]
     return Annotator(
-        verdicts=len(verdicts),
-        not_blind=sum(not each.blind for each in verdicts if each.step < Step.EVIDENCE),
+        verdicts=verdicts(counts),
+        not_blind=verdicts(row for row in counts if row.step < Step.EVIDENCE and not row.blind),
         median_seconds=median(seconds) if seconds else None,
         agreement=_mean(matches),
-        with_key=_mean(each.said["answer"] == each.key for each in answers),
-        checks=len(checks),
-        checks_right=sum(each.said.get("answer") == each.key for each in checks),
+        with_key=verdicts(row for row in answers if row.hit) / verdicts(answers) if answers else None,
+        checks=verdicts(checks),
+        checks_right=verdicts(row for row in checks if row.hit),
     )
 
 

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+LIMIT_MB = 300
 
 
 class Style(StrEnum):

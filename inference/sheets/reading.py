@@ -14,14 +14,13 @@ from inference.cases import LETTERS, Case
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
 from inference.json_lines import Records, explain
-from inference.sheets import Style
+from inference.sheets import LIMIT_MB, Style
 from inference.sheets.answers import Cell, chosen
 from inference.sheets.cells import options_in, spans_in, time_in
 from inference.sheets.workbooks import sheets_in
 from inference.tables import Sheet, below_header, column_places, plain_heading, under_header
 from inference.text_files import read_text
 
-_LIMIT_MB = 300
 _HEADINGS = {
     "id": "id caseid questionid qid uid",
     "video": "video videofile videopath videoname file filename path videoid film movie",
@@ -93,7 +92,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Sheet]]:
         yield from ((f"sheet {name}, row", below_header(rows, known)) for name, rows in sheets_in(path))
         return
     try:
-        yield "line", under_header(read_text(path, _LIMIT_MB), known)
+        yield "line", under_header(read_text(path, LIMIT_MB), known)
     except csv.Error as error:
         raise ReelproofError(f"{path}: cannot be read as CSV ({error})") from error
 

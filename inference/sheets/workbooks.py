@@ -9,8 +9,9 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from inference.errors import ReelproofError
+from inference.sheets import LIMIT_MB
 
-_UNPACKED_MB, _MOST_CELLS = 300, 5_000_000
+_MOST_CELLS = 5_000_000
 _MONEY = re.compile("[$€£¥₹]")
 
 
@@ -22,8 +23,8 @@ def sheets_in(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
         raise ReelproofError(f"{path}: save it as .xlsx or as CSV")
     try:
         with ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _UNPACKED_MB * 2**20:
-                raise ReelproofError(f"{path}: is past the limit of {_UNPACKED_MB} MB unpacked; save it as CSV")
+            if sum(member.file_size for member in archive.infolist()) > LIMIT_MB * 2**20:
+                raise ReelproofError(f"{path}: is past the limit of {LIMIT_MB} MB unpacked; save it as CSV")
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(path)
             formulas = [cell for sheet in book.worksheets for cell in sheet._cells.values() if cell.data_type == "f"]

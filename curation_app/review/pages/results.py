@@ -12,7 +12,7 @@ from curation_app.review.summary import sentences, tables
 
 
 def page(visit: Visit) -> None:
-    state, found = funnel(visit.workspace), reviews(visit.workspace)
+    state = funnel(visit.workspace)
     counts = {
         "Videos": state.videos,
         "Candidates": state.candidates,
@@ -31,6 +31,7 @@ def page(visit: Visit) -> None:
         headings = "Finding", "Cases", "Rate", "Control", "Under"
         _table("Probes", [dict(zip(headings, row, strict=True)) for row in finding_rows(state)])
     with right:
+        found = reviews(visit.workspace)
         for title, rows in tables(found).items():
             _table(title, rows)
         for sentence in sentences(found):
