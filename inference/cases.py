@@ -160,6 +160,8 @@ class Case(BaseModel):
 
 def question_on(video: str | Path, question: str, options: Sequence[str] | None, kind: Kind = "qa") -> Case:
     """A case for one question that a program asks."""
+    if options and (isinstance(options, str) or not 2 <= len(options) <= len(LETTERS)):
+        raise ReelproofError(f"Give 2 to {len(LETTERS)} options as a list, or none for an open question.")
     try:
         return Case.model_validate(
             {"id": "asked", "kind": kind, "video": str(video), "question": question, "options": options or None}

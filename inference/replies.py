@@ -130,20 +130,38 @@ _REASON_LABEL = re.compile(r"\b(?:reason(?:ing|s)?|explanation|rationale)[\"'*_ 
 _CLOCK = r"(\d{1,6}(?::\d\d){0,2}(?:\.\d+)?) ?(?:s(?:ec(?:ond)?s?)?\b)?"
 _MINUTES = re.compile(r"(?<![\w.])(\d{1,4}(?:\.\d+)?) ?m(?:in(?:ute)?s?)?(?![a-z])(?: ?(\d\d?(?:\.\d+)?) ?s\w*)?")
 _CLUE = re.compile(rf"\[{_CLOCK}, ?{_CLOCK}\](?=[,\]])|(?<![\w.]){_CLOCK}(?: ?(?:[~–—-]|to) ?{_CLOCK})?")
+_WORD_BEFORE = re.compile(r"\b(?!(?:at|about|around|near|from|and|or|seconds?|time) $)[a-z]+ #?$", re.IGNORECASE)
+_WORD_AFTER = re.compile(r" ?(?!(?:and|or)\b)[a-z]", re.IGNORECASE)
 
 
 def time_clues(reply: str) -> list[Span]:
     """The times after a reply's last `Time Clues:` label. A moment is a span with equal ends."""
     *before, text = _CLUE_LABEL.split(unicodedata.normalize("NFKC", reply[-_LONGEST_REPLY:]))
-    clues = []
-    for line in re.split(r"\n\W*[A-Za-z ]+:", text)[0].split("\n") if before else ():
+    (text, *after), clues = re.split(r"\n\W*[A-Za-z ]+:", text), []
+    for line in (text if after else _whole_items(text)).split("\n") if before else ():
         # A list's numbering is no time, and nor is a number in the remark after a clue.
         line = re.sub(r"^\s*\d+[.)] |(?<=[\ds])(?:: | - (?=[A-Za-z])).*|\([^()]*[A-Za-z]{4}[^()]*\)", "", line)
         line = re.sub(r"\bbetween (\S+(?: s\w*)?) and ", r"\1~", _MINUTES.sub(_as_seconds, line))
         for match in _CLUE.finditer(line):
-            times = [read_time(time) for time in match.groups() if time]
-            clues.append((min(times), max(times)))
+            if not _is_count(match):
+                times = [read_time(time) for time in match.groups() if time]
+                clues.append((min(times), max(times)))
     return clues
+
+
+def _whole_items(text: str) -> str:
+    """Where a reply was cut off inside its list, the last item may be only the start of a time."""
+    if text.count("[") <= text.count("]") or re.search(r"""(?:[\w.]['"]|\]|\n) *$""", text):
+        return text + "]" * (text.count("[") > text.count("]"))
+    inner = text.count("[") - text.count("]") > 1
+    return text[: max(text.rfind("["), -1 if inner else text.rfind(","))] + "]"
+
+
+def _is_count(match: re.Match[str]) -> bool:
+    """A bare number beside a word, as in "Person 2" or "3 men", is no time."""
+    before = match.string[max(0, match.start() - 24) : match.start()]
+    beside = _WORD_BEFORE.search(before) or _WORD_AFTER.match(match.string, match.end())
+    return match[0].strip().isdigit() and bool(beside)
 
 
 def stated_reason(reply: str) -> str:

@@ -23,6 +23,7 @@ from inference.detective.courses import reply_to
 from inference.detective.progress import Step
 from inference.detective.recurrence import Asking
 from inference.detective.schedule import Schedule, doubling
+from inference.detective.sources import Data
 from inference.detective.training import train_memory
 from inference.errors import ReelproofError
 from inference.evaluation.run import evaluate
@@ -177,6 +178,12 @@ def test_the_grid_s_shared_start_changes_no_answer(folder, trained, monkeypatch)
     with torch.no_grad():
         plain = detective.read([haystack.segment(first, 2, needle) for first in range(0, 10, 2)], [Asking(PROMPT)])
     assert plain.keys.equal(banks[-1].keys)
+
+
+@pytest.mark.parametrize("text", ["", "train.jsonl,fromat=nextqa", ",weight=2"])
+def test_a_mistyped_source_is_refused(text):
+    with pytest.raises(ReelproofError, match="--data takes a path"):
+        Data.parse(text)
 
 
 def test_test_splits_are_refused_and_sources_are_mixed_by_weight(folder):

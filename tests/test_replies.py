@@ -113,7 +113,23 @@ def test_any_reply_gives_an_option_or_none(reply, options):
         ("Time Clues:\n1. 12s\n2. 40s~55s", [(12, 12), (40, 55)]),
         ("Time Clues:\n- 40s-55s: 3 men leave\n- 70s (2 more come)", [(40, 55), (70, 70)]),
         ("Time Clues: between 40 and 55 seconds", [(40, 55)]),
+        ("Time Clues: ['Person 2 waves', '3 men leave at 40', 'the door at 50s']", [(40, 40), (50, 50)]),
+        ("Time Clues: 12 and 40", [(12, 12), (40, 40)]),
+        ("Time Clues: ['10:00', '10:0", [(600, 600)]),
+        ("Time Clues: ['12s', '40s~55s'", [(12, 12), (40, 55)]),
     ],
 )
 def test_time_clues_are_read(reply, clues):
     assert time_clues(reply) == clues
+
+
+@given(
+    st.lists(st.lists(st.integers(0, 5000), min_size=2, max_size=2).map(sorted), min_size=1, max_size=4),
+    st.sampled_from(["'{}s~{}s'", '"{} to {}"', "{}s-{}s", "[{}, {}]"]),
+)
+def test_a_list_that_is_cut_off_anywhere_gives_no_time_that_it_did_not_mean(spans, form):
+    listed = f"[{', '.join(form.format(*span) for span in spans)}]"
+    for end in range(len(listed) + 1):
+        read = time_clues(f"Time Clues: {listed[:end]}")
+        assert read == list(map(tuple, spans[: len(read)]))
+    assert len(read) == len(spans)

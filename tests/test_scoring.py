@@ -64,6 +64,12 @@ def test_clues_are_matched_one_to_one_and_from_the_window_s_start():
     assert clue_iou([(5, 5)], [(0, 0)], 5) == 0
 
 
+def test_a_reply_with_no_readable_time_is_counted():
+    cases = [Case(**case_record(name, kind="glvc", shortcut=None)) for name in "abc"]
+    replies = {"a": "C\nTime Clues: ['1s~2s']", "b": "C\nTime Clues: ['On a bridge']", "c": "C"}
+    assert score(cases, {name: Prediction(id=name, reply=reply) for name, reply in replies.items()}).without_clues == 2
+
+
 def test_a_prediction_for_another_case_is_refused():
     made_for = Case(**case_record(question="Something else?")).digest()
     with pytest.raises(ReelproofError, match="c1: its prediction was made for another question"):

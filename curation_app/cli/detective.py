@@ -43,7 +43,7 @@ def train(
     captions: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="To warm up on: a workspace, or open-ended cases.")
     ] = None,
-    recipe: Annotated[Recipe | None, typer.Option(help="Train on a generated task, in place of data.")] = None,
+    recipe: Annotated[Recipe | None, typer.Option(help="Train on a generated task, with defaults of its own.")] = None,
     haystack: Haystack = None,
     fps: shared.Fps = None,
     ratio: shared.Ratio = None,
@@ -62,8 +62,10 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a memory for a model. The same command goes on after an interruption."""
-    if bool(recipe) == bool(data) or (recipe and captions) or (haystack and recipe != Recipe.NEEDLE):
-        raise ReelproofError("Give either --data, with any --captions, or --recipe. Only needle takes a --haystack.")
+    if bool(recipe) == bool(data) or (recipe and captions):
+        raise ReelproofError("Give either --data, with any --captions, or --recipe.")
+    if haystack and recipe != Recipe.NEEDLE:
+        raise ReelproofError("Only --recipe needle takes a --haystack.")
     from curation_app.cli.progress import bars
     from curation_app.training_plans import Options, clues_plan, data_plan, needle_plan
     from inference.detective.settings import CHECKPOINT
@@ -85,7 +87,7 @@ def train(
         def report(step: "Step", done: int, total: int) -> None:
             progress.update(bar, description=f"Training on {step.stage}", completed=done, total=total)
             checked = "" if step.validation_loss is None else f"; validation {step.validation_loss:.3f}"
-            if checked or done % _NOTE_EVERY == 0:
+            if checked or done % _NOTE_EVERY == 0 or done == total:
                 note(f"{step.stage}, step {done}: up to {step.frames} frames; loss {step.loss:.3f}{checked}")
 
         card = train_memory(model, plan, out, dtype and dtype.value, report)
@@ -126,7 +128,6 @@ def needle(
     from inference.evaluation.report import percent
     from pipelines.recipes.needle_grid import NeedleTest
 
-    (out := out or checkpoint_in(memory).parent).mkdir(parents=True, exist_ok=True)
     loaded = VideoDetective(memory, model, ratio=ratio, dtype=dtype and dtype.value, cache=MediaCache())
     with bars() as progress:
         bar = progress.add_task("Seeking needles", total=None, left="")
@@ -150,6 +151,7 @@ def needle(
             for each in grid.lengths
         ]
         print_table(("Segments", "Frames", "Memory", "Untrained", "Uniform", ""), rows, text_columns=(5,))
+    (out := out or checkpoint_in(memory).parent).mkdir(parents=True, exist_ok=True)
     for way, plot in grid.plots().items():
         (out / f"needle-{way}.svg").write_text(plot, encoding="utf-8")
     note(f"The grids are needle-*.svg in {out}")

@@ -38,8 +38,13 @@ Dtype = Annotated[DataType | None, typer.Option(help="A local model's data type.
 Frames = Annotated[int, typer.Option(metavar="N", help="Frames a video.")]
 Alpha = Annotated[float | None, typer.Option(min=0, metavar="X", help="CLEAR's strength. [default: 0.15]")]
 Tau = Annotated[float | None, typer.Option(min=0, max=2, metavar="X", help="CLEAR's threshold. [default: 0.15]")]
-Fps = Annotated[float | None, typer.Option(metavar="X", help="VideoDetective's frames a second.")]
-Ratio = Annotated[int | None, typer.Option(metavar="N", help="VideoDetective's visual tokens for each memory token.")]
+Fps = Annotated[
+    float | None, typer.Option(metavar="X", help="VideoDetective's frames a second. [default: the memory's, or 1]")
+]
+Ratio = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="VideoDetective's visual tokens a memory token. [default: the memory's, or 16]"),
+]
 WithSubtitles = Annotated[bool, typer.Option("--subtitles", help="Give the model the subtitles too.")]
 AllowMissing = Annotated[
     bool, typer.Option("--allow-missing", help="Go on when videos are missing, and mark their cases wrong.")

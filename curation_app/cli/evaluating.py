@@ -48,7 +48,7 @@ def eval_(
     method: Annotated[Method, typer.Option(help="How the model is run.")] = Method.BASELINE,
     frames: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Frames a video; for VideoDetective, the most. [default: 64; no limit]"),
+        typer.Option(metavar="N", help="Frames a video. [default: 64, or as VideoDetective needs]"),
     ] = None,
     alpha: shared.Alpha = None,
     tau: shared.Tau = None,

@@ -62,7 +62,8 @@ class Memory(nn.Module):
     def save(self, folder: Path, card: Card) -> None:
         header = {"format_version": str(card.format_version), "card": card.model_dump_json()}
         with whole(checkpoint_in(folder)) as part:
-            safetensors.torch.save_file(self.state_dict(), part, header)
+            # `save_file` would make a file that only its owner can read.
+            part.write_bytes(safetensors.torch.save(self.state_dict(), header))
 
 
 def load_memory(path: Path, backbone: Backbone) -> Memory:

@@ -28,8 +28,10 @@ class Data:
     @staticmethod
     def parse(text: str) -> "Data":
         """From PATH, which may be followed by ,format=NAME and ,weight=X."""
-        path, *parts = re.split(r",\s*(format|weight)\s*=", text)
-        given = dict(zip(parts[::2], parts[1::2], strict=True))
+        path, *parts = re.split(r",\s*(\w+)\s*=", text)
+        given = dict(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
+        if not path or given.keys() - {"format", "weight"}:
+            raise ReelproofError(f"--data takes a path, and then only ,format=NAME and ,weight=X; not {text!r}.")
         try:
             weight = float(given.get("weight", 1))
         except ValueError:

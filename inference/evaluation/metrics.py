@@ -146,6 +146,8 @@ class Scores(Rates):
     without_subtitles: int
     """In a run with subtitles, the cases that had none."""
     unreadable: int
+    without_clues: int = 0
+    """Of the GLVC cases with evidence, those for which no time could be read."""
     without_key: int
     held_back: bool = False
     """Whether that is because the release holds its answers back."""
@@ -215,6 +217,7 @@ def scores_of(marked: Sequence[Marked], predictions: Mapping[str, Prediction]) -
         ),
         without_subtitles=sum(each.subtitles_hash == NO_SUBTITLES for each in made),
         unreadable=sum(each.reply is not None and each.choice is None for each in keyed if each.case.options),
+        without_clues=sum(not predicted for predicted, _ in clues),
         without_key=len(marked) - len(keyed),
         unknown_ids=len(predictions.keys() - ids),
         by_type=by_type,

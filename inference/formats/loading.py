@@ -70,7 +70,7 @@ def _check_fit(path: Path, records: Sequence[Record], format: Format) -> None:
     if not fields:
         raise ReelproofError(f"{path}: has no records")
     if {"id", "kind"} <= fields:
-        raise ReelproofError(f"{path}: is a case file, not {format.title}; leave out --format")
+        raise ReelproofError(f"{path}: is a case file, not {format.title}; name no format for it")
     if not format.fits(fields):
         missing = format.missing_from(fields)
         foreign = [name for name in format.lacks if name in fields]

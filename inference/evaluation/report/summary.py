@@ -166,6 +166,7 @@ def left_out_notes(scores: Scores) -> list[str]:
         "The same command asks again for": sum(scores.missing_because.values()),
         "Cases that had no subtitles to give": scores.without_subtitles,
         "Unreadable replies, marked wrong": scores.unreadable,
+        "Cases with no readable time clue, whose IoU is 0": scores.without_clues,
         "Reasons that the judge did not grade, left out": scores.ungraded_reasons,
         "Answers that the judge did not grade, left out": ungraded,
         "Cases with no key, or open-ended with no judge, left out": scores.without_key - ungraded,
