@@ -20,6 +20,7 @@ from inference.models.chat import load_backbone
 from inference.models.inputs import Tokens
 from inference.subtitles.cues import Cue
 from inference.video.reader import Frame
+from pipelines.recipes.background import Background
 from tests.tiny_models import BUILDERS, write_checkpoint
 
 ASKING = Asking("What colour is the ball?", [Cue(4.5, 6, "It is here.")])
@@ -173,3 +174,18 @@ def test_segments_cover_the_window_end_to_end(length, fps, size, most):
         [*(part.span[0] for part in parts), length], abs=1e-6
     )
     assert len(times) == most or abs(len(times) - length * fps) <= 1
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen2_5_vl"])
+def test_a_background_is_the_true_bank_and_then_repeats_in_place(detective, family):
+    own, parts, kept = detective(family), segments(16), {}
+    background = Background(own, ASKING.prompt, lambda at: parts[min(at, 2)], kept, "plain", period=2)
+    true, short = own.read(parts, [Asking(ASKING.prompt)]), background.around(parts[3], 2, 3, lesson=0)
+    size = len(true) // 4
+    torch.testing.assert_close(short.tokens(0, 2 * size).keys, true.tokens(0, 2 * size).keys, atol=1e-4, rtol=0)
+
+    long = background.around(parts[3], 1, 9, lesson=1)
+    third, seventh = (long.tokens(at * size, (at + 1) * size) for at in (2, 6))
+    assert (len(long), kept["plain keys"].shape[1], third.values.equal(seventh.values)) == (9 * size, 3, True)
+    torch.testing.assert_close(own.moved(third.keys, torch.tensor([4 * size])), seventh.keys, atol=1e-4, rtol=0)
+    assert torch.autograd.grad(seventh.values.sum(), own.memory.embedding)[0].any()

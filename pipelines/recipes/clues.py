@@ -63,7 +63,7 @@ class CluesCourse:
             return _segment(scene_at(first + place, chance, other), chance)
 
         prompt, reply = _exchange(scenes[asked])
-        background = Background(detective, prompt, filler, self.kept, thing)
+        background = Background(detective, prompt, filler, self.kept, thing, period=SCENES)
         bank = background.around(segments[asked], places[asked], count, number, rival=places[1 - asked])
         return Lesson(bank, prompt, reply, count == most)
 

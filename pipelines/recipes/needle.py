@@ -9,6 +9,7 @@ from torch import Tensor
 
 from inference.detective.recurrence import Asking, Detective
 from inference.detective.schedule import Schedule, doubling
+from inference.detective.segments import Segment
 from inference.detective.settings import Reading
 from inference.detective.training import Lesson
 from inference.fingerprints import file_sha256, fingerprint
@@ -18,7 +19,7 @@ from pipelines.recipes.haystack import COLOURS, PROMPT, Haystack
 READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
 _PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 96, 8, 32
-_FULL_LENGTH = 0.75
+_FULL_LENGTH, _PERIOD = 0.75, 7
 
 
 def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
@@ -50,9 +51,11 @@ class NeedleCourse:
         place = chance.randrange(count * size)
         needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
         segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
-        background = Background(
-            detective, PROMPT, lambda at: self._haystack.segment(at * size, size, seed=number), self.kept, "haystack"
-        )
+
+        def filler(at: int) -> Segment:
+            return self._haystack.segment(at * size, size, seed=number)
+
+        background = Background(detective, PROMPT, filler, self.kept, "haystack", _PERIOD)
         return Lesson(background.around(segment, place // size, count, number), PROMPT, needle.letter, count == most)
 
     def validation(self, detective: Detective, most_frames: int) -> Iterator[Lesson]:
