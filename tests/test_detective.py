@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from transformers.models.llama.modeling_llama import rotate_half
 
+from inference.detective.attention import attend_in_blocks
 from inference.detective.memory import Memory
 from inference.detective.recurrence import Asking, Detective
 from inference.detective.room import Room
@@ -189,3 +190,27 @@ def test_a_background_is_the_true_bank_and_then_repeats_in_place(detective, fami
     assert (len(long), kept["plain keys"].shape[1], third.values.equal(seventh.values)) == (9 * size, 3, True)
     torch.testing.assert_close(own.moved(third.keys, torch.tensor([4 * size])), seventh.keys, atol=1e-4, rtol=0)
     assert torch.autograd.grad(seventh.values.sum(), own.memory.embedding)[0].any()
+
+
+@given(st.integers(0, 40), st.integers(1, 300), st.lists(st.integers(0, 200), min_size=1, max_size=3))
+def test_attention_in_blocks_is_plain_attention(held, count, paddings):
+    """A row's padding comes between the bank and its own tokens."""
+    noise, places = torch.Generator().manual_seed(0), torch.arange(held + count)
+    query = torch.randn(len(paddings), 6, count, 8, generator=noise)
+    key, value = torch.randn(2, len(paddings), 2, held + count, 8, generator=noise)
+    real = torch.stack([(places < held) | (places >= held + min(each, count - 1)) for each in paddings])
+    mask = (real[:, None] & (places <= places[held:, None]))[:, None]
+    plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3, enable_gqa=True)
+    blocks, _ = attend_in_blocks(None, query, key, value, mask if any(paddings) else None, 0.3)
+    torch.testing.assert_close(blocks[real[:, held:]], plain.transpose(1, 2)[real[:, held:]])
+
+
+@pytest.mark.parametrize("family", BUILDERS)
+def test_reading_in_bfloat16_gives_one_bank_with_gradients_and_without(tmp_path, family):
+    backbone = load_backbone(write_checkpoint(tmp_path / family, family), "bfloat16")
+    own, askings = Detective(backbone, Memory(backbone), Reading(segment_frames=4)), [ASKING, Asking("Why?")]
+    kernel, trained_on = backbone.decoder.config._attn_implementation, own.read(segments(), askings)
+    with torch.no_grad():
+        read = own.read(segments(), askings)
+    assert (read.values - trained_on.values).norm() < 0.03 * trained_on.values.norm()
+    assert backbone.decoder.config._attn_implementation == kernel

@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.models.llama.modeling_llama import rotate_half
 
 from inference.cache import MediaCache
+from inference.detective.attention import fastest_attention
 from inference.detective.bank import Bank
 from inference.detective.memory import Memory
 from inference.detective.segments import Segment
@@ -79,10 +80,11 @@ class Detective:
         """Equations 2 to 6: what one segment adds to the bank. Nothing attends forwards, so the memory tokens can go
         through the decoder after the others, with their own projections."""
         backbone, held = self.backbone, len(bank) if bank else 0
-        state = backbone.forward(rows, bank.state() if bank and self.reading.history else None)
         tokens = Tokens.of_text(self.memory.embedding.to(rows[0].embeddings).expand(count, -1))
-        with self.memory.projecting(backbone.decoder):
-            layers = backbone.forward([tokens] * len(rows), state).cache.layers
+        with fastest_attention(backbone.decoder):
+            state = backbone.forward(rows, bank.state() if bank and self.reading.history else None)
+            with self.memory.projecting(backbone.decoder):
+                layers = backbone.forward([tokens] * len(rows), state).cache.layers
         keys = torch.stack([layer.keys[:, :, -count:] for layer in layers])
         values = torch.stack([layer.values[:, :, -count:] for layer in layers])
         return Bank(self.moved(keys, held - state.position), values)
