@@ -433,9 +433,9 @@ def test_syncs_killed_at_random_points_lose_and_double_nothing(team, studio, ann
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             time.sleep(usual * chance.uniform(0.5, 1))
             process.kill()
-    team.sync()
+    # The server may still be finishing an import whose sender was killed.
+    until(lambda: team.sync() and sorted(task["data"]["question"] for task in team.listed(EVIDENCE)) == names)
     assert team.answers() == [("ann", 2, True)] * 6
-    assert sorted(task["data"]["question"] for task in team.listed(EVIDENCE)) == names
 
 
 def test_watching_ends_at_ctrl_c_with_one_report(team, studio, ann):
