@@ -26,6 +26,7 @@ from curation_app.settings import Settings
 from curation_app.store.tables import ResultRow, VideoRow
 from curation_app.workspace import Workspace
 from pipelines.sample_film import story, write_film
+from tests.browsing import Client
 from tests.conftest import reelproof
 
 _SIZES, _FILMS = (1200, 120_000), 135
@@ -41,8 +42,6 @@ _LAST_DRAWN = {
 
 def pages(folder: Path, _: Path) -> None:
     """A page is opened afresh, and timed until its last part is drawn. Each time comes after a new verdict."""
-    from tests.browsing import Client
-
     seconds: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     with ExitStack() as stack:
         tab, ports = window(stack.enter_context(sync_playwright())), {}

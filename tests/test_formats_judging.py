@@ -9,8 +9,8 @@ from inference.errors import ModelError
 from inference.evaluation.open_answers import normalised, stated_answer
 from inference.models.connecting import connected
 from tests.conftest import case_record, write_lines
+from tests.published import published, scores_for
 from tests.services import Fault
-from tests.test_formats import published, scores_for
 
 VERDICTS = {"Jo": "correct", "The cook": "incorrect", "I cannot tell": "not_attempted", "Hm": "maybe"}
 

@@ -11,7 +11,7 @@ from inference.subtitles.cues import Cue
 from inference.subtitles.for_cases import SubtitleFinder
 from inference.video.reader import Video
 from tests.films import number_on, numbered
-from tests.test_formats import published, write
+from tests.published import published, write
 
 
 def touch(path):

@@ -1,7 +1,6 @@
 import base64
 import io
 import json
-import os
 import random
 import re
 import shutil
@@ -9,11 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 from PIL import Image
@@ -31,49 +27,15 @@ from curation_app.store.tables import CaseRow, EventRow, State, StudioProjectRow
 from curation_app.workspace import Workspace
 from tests.conftest import REELPROOF, case_record, program, read_lines, reelproof, reelproof_json, write_lines
 from tests.films import number_on, write_numbered
+from tests.studio import PASSWORD, Person, Studio, Team, serving
 from tests.test_label_studio_tasks import SUFFICES, chose, marked
 
 pytestmark = pytest.mark.browser
 
 MARKUP = "<script>alert(1)</script> $5 $video ![x](y) <img src=x>"
-PASSWORD = "a long test password"
 # 24 frames a second for ten seconds, then 4.
 TIMES = [number / 24 for number in range(240)] + [10 + number / 4 for number in range(120)]
 RIGHT, WRONG = chose(answer="C", only="Yes"), chose(answer="A", only="Yes")
-
-
-@dataclass
-class Studio:
-    folder: Path
-    process: subprocess.Popen
-    url: str
-    invite: str
-    email: str
-    password: str
-
-
-@contextmanager
-def serving(folder, *arguments):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("REELPROOF_")}
-    with (
-        (folder / "serve.txt").open("w") as log,
-        subprocess.Popen(
-            [REELPROOF, "label-studio", "serve", "--json", *arguments],
-            cwd=folder,
-            env=environment | {"REELPROOF_CACHE": str(folder / "cache")},
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-        ) as process,
-    ):
-        try:
-            text = ""
-            while not text.endswith("}\n"):
-                text += (line := process.stdout.readline())
-                assert line, (folder / "serve.txt").read_text()
-            yield process, json.loads(text)
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -97,31 +59,6 @@ def studio(tmp_path_factory):
     shutil.rmtree(folder / "cache")
 
 
-class Person:
-    """Someone who has signed up through the invite link."""
-
-    def __init__(self, studio, email):
-        self.email, self.http = email, httpx.Client(base_url=studio.url, trust_env=False, timeout=60)
-        self.http.get(studio.invite)
-        form = {"email": email, "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
-        assert self.http.post(studio.invite, data=form | {"how_find_us": "Other"}).status_code == 302
-
-    def call(self, method, path, **options):
-        response = self.http.request(method, f"/api/{path}", **options).raise_for_status()
-        return response.json() if response.content else None
-
-    def annotate(self, task, result, **fields):
-        return self.call("POST", f"tasks/{task['id']}/annotations/", json={"result": result, **fields})["id"]
-
-    def edit(self, annotation, result):
-        self.call("PATCH", f"annotations/{annotation}/", json={"result": result})
-
-    def offered(self, task):
-        """The id of the task that the page would show next in this one's project."""
-        response = self.http.get(f"/api/projects/{task['project']}/next/")
-        return None if response.status_code == 404 else response.json()["id"]
-
-
 @pytest.fixture(scope="module")
 def ann(studio):
     return Person(studio, "ann@example.org")
@@ -130,38 +67,6 @@ def ann(studio):
 @pytest.fixture(scope="module")
 def bob(studio):
     return Person(studio, "bob@example.org")
-
-
-class Team:
-    """Another workspace, to which the server is a team's."""
-
-    def __init__(self, studio, reader, folder, names, reviews=1):
-        self._reader, self.workspace = reader, Workspace(folder / "workspace", create=True)
-        (folder / "workspace" / "settings.toml").write_text(f"[review]\nreviews = {reviews}\n")
-        records = [case_record(name, kind="qa", shortcut=None, question=name) for name in names]
-        import_cases(self.workspace, write_lines(folder / "cases.jsonl", records))
-        self.token = read_login(studio.folder / "workspace").token
-        self.sync = Sync(self.workspace, studio.url, self.token).run
-
-    def listed(self, form):
-        [project] = self.rows(StudioProjectRow, form=form.name)
-        return self._reader.call("GET", "tasks/", params={"project": project.remote_id, "fields": "all"})["tasks"]
-
-    def tasks(self, form):
-        return {task["data"]["question"]: task for task in self.listed(form)}
-
-    def rows(self, table, **filters):
-        with self.workspace.read() as session:
-            return session.scalars(select(table).filter_by(**filters)).all()
-
-    def case(self, name):
-        return self.rows(CaseRow, public_id=name)[0]
-
-    def answers(self):
-        return [(each.reviewer[:3], each.said["answer"], each.blind) for each in self.rows(VerdictRow, step=2)]
-
-    def answer_in_app(self, reviewer, name, said):
-        return record(self.workspace, reviewer, Verdict(case=self.case(name).id, version=1, step=2, said=said))
 
 
 @pytest.fixture
