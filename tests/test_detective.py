@@ -201,7 +201,7 @@ def test_attention_in_blocks_is_plain_attention(held, count, paddings):
     real = torch.stack([(places < held) | (places >= held + min(each, count - 1)) for each in paddings])
     mask = (real[:, None] & (places <= places[held:, None]))[:, None]
     plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3, enable_gqa=True)
-    blocks, _ = attend_in_blocks(None, query, key, value, mask if any(paddings) else None, 0.3)
+    blocks, _ = attend_in_blocks(None, query, key, value, real if any(paddings) else None, 0.3)
     torch.testing.assert_close(blocks[real[:, held:]], plain.transpose(1, 2)[real[:, held:]])
 
 

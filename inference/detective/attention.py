@@ -10,30 +10,41 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import sdpa_mask
 
 _NAME, _BLOCK = "reelproof_blocks", 128
 
 
 def attend_in_blocks(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scaling: float, **_: Any
+    module: Any, query: Tensor, key: Tensor, value: Tensor, real: Tensor | None, scaling: float, **_: Any
 ) -> tuple[Tensor, None]:
     """The tensors are by row, head, token and channel, and several query heads may share a key head. No query sees a
-    later token."""
-    (rows, heads, count, width), groups, parts = query.shape, key.shape[1], []
-    held = key.shape[2] - count
-    hidden = torch.ones(1, 1, count, held + count, dtype=torch.bool).triu(held + 1) if mask is None else ~mask
-    for first in range(0, count, _BLOCK):
-        stop = min(count, first + _BLOCK)
-        asking, keys, values = query[:, :, first:stop] * scaling, key[:, :, : held + stop], value[:, :, : held + stop]
-        scores = (asking.reshape(rows, groups, -1, width) @ keys.mT).view(rows, heads, -1, held + stop)
-        # What a block's first and last queries both see, all of its queries see.
-        visible = int(hidden[:, 0, [first, stop - 1]].flatten(0, 1).any(dim=0).byte().argmax())
-        scores[..., visible:].masked_fill_(hidden[..., first:stop, visible : held + stop], torch.finfo(key.dtype).min)
-        weighed = scores.softmax(dim=-1).view(rows, groups, -1, held + stop) @ values
-        parts.append(weighed.view(rows, heads, stop - first, -1).transpose(1, 2))
-    return torch.cat(parts, dim=1), None
+    later token, or one that is not `real` in its row.
+
+    The CPU compiles and keeps a kernel for every shape of product, so keys are taken in whole blocks. Scores of ever
+    larger sizes would leave the heap full of holes, so all blocks share one buffer."""
+    (rows, heads, count, width), (groups, length) = query.shape, key.shape[1:3]
+    held, lowest = length - count, torch.finfo(key.dtype).min
+    key, value = (pad(each, (0, 0, 0, -length % _BLOCK)) for each in (key, value))
+    places, padding = torch.arange(key.shape[2]), None if real is None else (~real.bool()).nonzero().unbind(dim=1)
+    attended, buffer = query.new_empty(rows, count, heads, width), query.new_empty(rows * heads * _BLOCK * len(places))
+    for first in range(held, length, _BLOCK):
+        stop = min(length, first + _BLOCK)
+        own, end = slice(first - held, stop - held), stop + -stop % _BLOCK
+        scores = buffer[: rows * heads * (stop - first) * end].view(rows, heads, -1, end)
+        asking, grouped = (
+            (query[:, :, own] * scaling).reshape(rows, groups, -1, width),
+            scores.view(rows, groups, -1, end),
+        )
+        torch.matmul(asking, key[:, :, :end].mT, out=grouped)
+        scores[..., first:].masked_fill_(places[first:end] > places[first:stop, None], lowest)
+        if padding:
+            row, place = (each[padding[1] < stop] for each in padding)
+            scores[row, :, :, place] = lowest
+        torch.softmax(scores, dim=-1, out=scores)
+        attended[:, own] = (grouped @ value[:, :, :end]).view(rows, heads, -1, width).transpose(1, 2)
+    return attended, None
 
 
 @contextmanager
@@ -42,7 +53,7 @@ def fastest_attention(decoder: Any) -> Iterator[None]:
     own = decoder.config._attn_implementation
     if (decoder.device.type, decoder.dtype) == ("cpu", torch.bfloat16) and not torch.is_grad_enabled():
         AttentionInterface.register(_NAME, attend_in_blocks)
-        AttentionMaskInterface.register(_NAME, sdpa_mask)
+        AttentionMaskInterface.register(_NAME, lambda attention_mask, **_: attention_mask)
         decoder.config._attn_implementation = _NAME
     try:
         yield

@@ -2,12 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache
+from transformers import Cache, DynamicLayer
 
 from inference.models.backbone import State
+
+
+class _AfterBank(DynamicLayer):
+    """A layer's cache that holds only what follows the bank, so that the bank is copied one layer at a time."""
+
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        super().__init__()
+        self._keys, self._values = keys, values
+
+    def update(self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+        keys, values = super().update(key_states, value_states)
+        return torch.cat([self._keys, keys], dim=2), torch.cat([self._values, values], dim=2)
+
+    def get_seq_length(self) -> int:
+        return self._keys.shape[2] + super().get_seq_length()
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,11 @@ class Bank:
     def __len__(self) -> int:
         return self.keys.shape[3]
 
+    @property
+    def learning(self) -> bool:
+        """Whether gradients flow back through it."""
+        return self.keys.requires_grad and torch.is_grad_enabled()
+
     def tokens(self, start: int, stop: int) -> "Bank":
         return Bank(self.keys[:, :, :, start:stop], self.values[:, :, :, start:stop])
 
@@ -36,8 +57,7 @@ class Bank:
 
     def state(self) -> State:
         """Equations 5 and 6: the decoder goes on from the bank as from a cache."""
-        cache, rows = DynamicCache(), self.keys.shape[1]
-        for layer, (keys, values) in enumerate(zip(self.keys.unbind(), self.values.unbind(), strict=True)):
-            cache.update(keys, values, layer)
+        layers = zip(self.keys.unbind(), self.values.unbind(), strict=True)
+        cache, rows = Cache([_AfterBank(keys, values) for keys, values in layers]), self.keys.shape[1]
         mask = torch.ones(rows, len(self), dtype=torch.long, device=self.keys.device)
         return State(torch.empty(rows, 0), cache, mask, torch.full([rows], len(self)))

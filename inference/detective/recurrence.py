@@ -81,10 +81,12 @@ class Detective:
         through the decoder after the others, with their own projections."""
         backbone, held = self.backbone, len(bank) if bank else 0
         tokens = Tokens.of_text(self.memory.embedding.to(rows[0].embeddings).expand(count, -1))
-        with fastest_attention(backbone.decoder):
-            state = backbone.forward(rows, bank.state() if bank and self.reading.history else None)
-            with self.memory.projecting(backbone.decoder):
-                layers = backbone.forward([tokens] * len(rows), state).cache.layers
+        past = bank if bank and self.reading.history else None
+        # The frames' tokens meet no trainable weight but through the bank.
+        with torch.set_grad_enabled(past is not None and past.learning), fastest_attention(backbone.decoder):
+            state = backbone.forward(rows, past and past.state())
+        with self.memory.projecting(backbone.decoder), fastest_attention(backbone.decoder):
+            layers = backbone.forward([tokens] * len(rows), state).cache.layers
         keys = torch.stack([layer.keys[:, :, -count:] for layer in layers])
         values = torch.stack([layer.values[:, :, -count:] for layer in layers])
         return Bank(self.moved(keys, held - state.position), values)
