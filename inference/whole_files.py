@@ -1,35 +1,46 @@
 """Files and folders that are whole or absent."""
 
 import os
+import re
 import shutil
+import socket
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from inference.errors import ReelproofError
+from inference.fingerprints import fingerprint
+
+_ABANDONED_SECONDS = 86400
 
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` when the block ends well. What killed processes left is cleared away."""
+    """A temporary path that becomes `path` when the block ends well. It is this thread's own, even in a folder that
+    machines share. What killed processes left is cleared away: at once if they ran here, and else after a day."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{path.name}.part"
-    for left in path.parent.iterdir():
-        pid = left.name.removeprefix(prefix)
-        if (
-            left.name.startswith(prefix)
-            and pid.isdigit()
-            and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid)))
-        ):
-            _remove(left)
-    part = path.with_name(f"{prefix}{os.getpid()}")
+    prefix, machine = f".{path.name}.part", fingerprint(socket.gethostname())[:6]
+    part = path.with_name(f"{prefix}{machine}-{os.getpid()}-{threading.get_native_id()}")
+    for left in [Path(entry) for entry in os.scandir(path.parent) if entry.name.startswith(prefix)]:
+        writer = re.fullmatch(rf"{machine}-(\d+)-\d+", left.name.removeprefix(prefix))
+        with suppress(FileNotFoundError):
+            old = time.time() - left.lstat().st_mtime > _ABANDONED_SECONDS
+            if old or left == part or (writer and not psutil.pid_exists(int(writer[1]))):
+                _remove(left)
     try:
         yield part
         part.replace(path)
     finally:
         _remove(part)
+
+
+def write_whole(path: Path, text: str) -> None:
+    with whole(path) as part:
+        part.write_text(text, encoding="utf-8", newline="\n")
 
 
 @contextmanager
