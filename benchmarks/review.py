@@ -22,7 +22,8 @@ from benchmarks.label_studio import submit_to_first_frame
 from benchmarks.timing import DATA, REELPROOF
 from curation_app import people
 from curation_app.importing import import_cases
-from curation_app.review.launch import free_port, review_server
+from curation_app.ports import free_port
+from curation_app.review.launch import review_server
 from curation_app.store.tables import CaseRow, VerdictRow, VersionRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.video.reader import Video
@@ -96,7 +97,8 @@ def page(folder: Path, media: Path) -> None:
 
 
 def crowded_store(folder: Path, count: int) -> Workspace:
-    """Videos of 90 cases, as in GLVC. A third of the videos have been reviewed, by the person who is timed."""
+    """Videos of 90 cases, as in GLVC. A third of the videos have been reviewed, by the person who is timed and by
+    another."""
     workspace, videos = Workspace(folder, create=True), -(-count // 90)
     rows = [(at + 1, 1 + at // 90, case_record(f"c{at}")) for at in range(count)]
     done = [row for row in rows if row[1] <= videos // 3]
@@ -115,10 +117,18 @@ def crowded_store(folder: Path, count: int) -> Workspace:
         session.execute(
             insert(VersionRow), [{"case_id": case, "number": 1, "record": record} for case, _, record in rows]
         )
-        chance, same = random.Random(0), {"version": 1, "reviewer": "ann", "blind": True}
+        chance, same = random.Random(0), {"version": 1, "blind": True}
         verdicts = [
-            {"case_id": case, "step": step, "said": said, "seconds": chance.uniform(2, 60), **same}
+            {
+                "case_id": case,
+                "step": step,
+                "reviewer": reviewer,
+                "said": said,
+                "seconds": chance.uniform(2, 60),
+                **same,
+            }
             for case, _, _ in done
+            for reviewer in ("ann", "bob")
             for step, said in {
                 1: {"action": "impression", "decides": False, "plausible": [chance.randrange(4)]},
                 2: {"action": "answer", "answer": chance.randrange(4), "only": True},
