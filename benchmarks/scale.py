@@ -21,7 +21,8 @@ from sqlalchemy import select
 from benchmarks.review import crowded_store, window
 from benchmarks.timing import REELPROOF, race
 from curation_app.jobs.plan import FILES, file_name, keys_of
-from curation_app.review.launch import free_port, review_server
+from curation_app.ports import free_port
+from curation_app.review.launch import review_server
 from curation_app.settings import Settings
 from curation_app.store.tables import ResultRow, VideoRow
 from curation_app.workspace import Workspace

@@ -1,13 +1,12 @@
 """Backing a workspace up while it is in use, and restoring it. A backup is itself a SQLite workspace."""
 
-import os
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from curation_app.store.copying import copy_store
-from curation_app.store.database import STORE, database_url, engine_on, write_copy
+from curation_app.store.database import STORE, database_url, engine_on, sqlite_url, write_copy
 from curation_app.store.migrating import lock, revision_of, upgrade
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
@@ -32,8 +31,7 @@ def restore(backup: Path, folder: Path) -> Workspace:
     if not (backup / STORE).is_file():
         raise ReelproofError(f"{backup}: is not a backup or a SQLite workspace, since it has no {STORE}.")
     folder.mkdir(parents=True, exist_ok=True)
-    source = engine_on(database_url(backup.resolve()))
-    target = engine_on(database_url(folder.resolve(), os.environ.get("REELPROOF_DATABASE_URL")))
+    source, target = engine_on(sqlite_url(backup)), engine_on(database_url(folder))
     try:
         with target.execution_options(writing=True).begin() as connection:
             lock(connection, "migrations")

@@ -10,6 +10,7 @@ from curation_app.store.tables import CaseRow, State, VerdictRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 from inference.prompts import as_data
+from inference.whole_files import write_whole
 from pipelines.mining.llm.wording import FEEDBACK, own_files
 
 _EXAMPLES = 8
@@ -17,10 +18,9 @@ _EXAMPLES = 8
 
 def copy_prompts(folder: Path) -> list[str]:
     """Write the prompts that the folder lacks, and return their names."""
-    folder.mkdir(parents=True, exist_ok=True)
     lacking = {name: text for name, text in sorted(own_files().items()) if not (folder / name).exists()}
     for name, text in lacking.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        write_whole(folder / name, text)
     return list(lacking)
 
 
@@ -51,4 +51,4 @@ def write_feedback(workspace: Workspace, folder: Path) -> None:
         ],
     }
     text = "\n\n".join(f"{heading}\n{as_data(records)}" for heading, records in sections.items() if records)
-    (folder / FEEDBACK).write_text(text + "\n", encoding="utf-8")
+    write_whole(folder / FEEDBACK, text + "\n")

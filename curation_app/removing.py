@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from curation_app.jobs.background import under_way
+from curation_app.jobs.workers import under_way
 from curation_app.label_studio.home import media_root
 from curation_app.library import file_of
 from curation_app.store.tables import BatchRow, CallRow, CaseRow, LocationRow, RemovedRow, VerdictRow, VideoRow

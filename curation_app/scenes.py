@@ -16,7 +16,7 @@ from inference.cases import Seconds, TimeSpan
 from inference.errors import ReelproofError
 from inference.spans import Span, clock
 from inference.subtitles.cues import as_srt, srt_name
-from inference.whole_files import whole
+from inference.whole_files import write_whole
 from pipelines.scenes.boundaries import Boundaries
 
 SHORTEST_BY_HAND, SNAP = 10.0, 3.0
@@ -121,5 +121,4 @@ def _settle(workspace: Workspace, session: Session, video: VideoRow) -> None:
     for path in set(folder.glob("*.srt")) - texts.keys():
         path.unlink()
     for path, text in texts.items():
-        with whole(path) as part:
-            part.write_text(text, encoding="utf-8")
+        write_whole(path, text)

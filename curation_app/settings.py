@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import explain
 from inference.models import defaults
 from inference.models.chat import provider_of
 from inference.models.hosted.provider import Hosting

@@ -17,7 +17,7 @@ from curation_app.workspace import Workspace
 from inference.cores import usable_cores
 from inference.errors import ReelproofError
 
-_LEAST_MEMORY_GB, _LEAST_DISK_GB = 4, 1
+_LEAST_MEMORY_GB, _LEAST_DISK_GB, _LARGE_GPU_GB = 4, 1, 30
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def _hardware() -> str:
     if memory < _LEAST_MEMORY_GB:
         raise ReelproofError(f"There are {memory:.1f} GiB of memory, and mining needs {_LEAST_MEMORY_GB}.")
     where = torch.cuda.get_device_name() if device == "cuda" else device
-    return f"{usable_cores()} cores and {memory:.0f} GiB. Models run on {where} in {dtype_name(None)}."
+    large = device == "cuda" and torch.cuda.get_device_properties(0).total_memory >= _LARGE_GPU_GB * 1e9
+    advice = " It has room for Qwen3-VL: try --llm local:Qwen/Qwen3-VL-8B-Instruct." * large
+    return f"{usable_cores()} cores and {memory:.0f} GiB. Models run on {where} in {dtype_name(None)}.{advice}"
 
 
 def _disk(folder: Path) -> str:
@@ -75,7 +77,7 @@ def _disk(folder: Path) -> str:
 def _database(folder: Path) -> str:
     if not Workspace.exists(folder):
         return f"There is no workspace in {folder} yet."
-    url = database_url(folder.resolve(), os.environ.get("REELPROOF_DATABASE_URL"))
+    url = database_url(folder)
     try:
         with engine_on(url).connect() as connection:
             revision = revision_of(connection)

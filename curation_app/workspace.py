@@ -1,6 +1,5 @@
 """A workspace: a store, and a folder of what was derived from the videos."""
 
-import os
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -26,12 +25,12 @@ class Workspace:
         if self.folder.is_file():
             raise ReelproofError(f"{folder} is a file. A workspace is a folder; name one with --workspace.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.engine = connect(database_url(self.folder, os.environ.get("REELPROOF_DATABASE_URL")), self.folder)
+        self.engine = connect(database_url(self.folder), self.folder)
         self._writing = sessionmaker(self.engine.execution_options(writing=True), expire_on_commit=False)
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return bool(os.environ.get("REELPROOF_DATABASE_URL")) or (folder / STORE).is_file()
+        return database_url(folder).get_backend_name() != "sqlite" or (folder / STORE).is_file()
 
     @cached_property
     def review(self) -> "Review":

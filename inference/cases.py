@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import explain
 from inference.spans import Span
 
 LETTERS = "ABCDEFGH"

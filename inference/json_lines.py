@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from inference.causes import explain, listing
 from inference.errors import ReelproofError
 from inference.text_files import read_text
 
 LIMIT_MB = 1024
-_PROBLEMS_SHOWN = 10
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -40,11 +40,6 @@ class Records(Generic[Record]):
 def as_lines(records: Iterable[object]) -> bytes:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     return b"".join(f"{encode(record)}\n".encode() for record in records)
-
-
-def listing(problems: list[str]) -> str:
-    more = len(problems) - _PROBLEMS_SHOWN
-    return "\n".join(problems[:_PROBLEMS_SHOWN] + ([f"... and {more} more"] if more > 0 else []))
 
 
 def read_records(paths: list[Path], kind: type[Record]) -> Records[Record]:
@@ -75,20 +70,3 @@ def _values(path: Path) -> Iterator[tuple[str, str]]:
     except (ValueError, RecursionError) as error:
         raise ReelproofError(f"{path}: starts as a JSON list but is not one ({error})") from error
     yield from ((f"item {number}", json.dumps(item)) for number, item in enumerate(items, 1))
-
-
-def explain(error: ValidationError) -> str:
-    """A validation error in one line."""
-    causes = []
-    for each in error.errors():
-        field, message = ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")
-        if each["type"] == "missing":
-            message = "is missing"
-        elif each["type"] == "extra_forbidden":
-            message = "is not a known setting"
-        elif each["type"] == "tuple_type" and field.startswith("evidence"):
-            message = "must be a list of spans, as in [[40, 52.5]]"
-        elif each["type"] == "json_invalid":
-            message = f"is not one whole JSON object ({message.replace('at line 1 ', 'at ')})"
-        causes.append(f"{field}: {message}" if field else message)
-    return "; ".join(causes[:3])

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import explain
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

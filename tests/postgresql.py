@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from curation_app.review.launch import free_port
+from curation_app.ports import free_port
 
 
 class Server:

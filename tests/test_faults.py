@@ -17,7 +17,7 @@ from curation_app.store.tables import ResultRow
 from curation_app.workspace import Workspace
 from tests.conftest import REELPROOF, case_record, read_lines, reelproof, reelproof_json, write_lines
 from tests.films import write_numbered, write_video
-from tests.test_workers import add_films, count, wait_for
+from tests.working import add_films, count, wait_for
 
 _GB = 2**30
 

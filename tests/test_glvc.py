@@ -17,11 +17,11 @@ from inference.subtitles.cues import as_srt, retimed
 from inference.subtitles.reading import read_subtitles
 from pipelines.mining.glvc.by_llm import OUTSIDE_SCENE, UNSPOKEN
 from tests.conftest import read_lines, reelproof, reelproof_json, write_lines
+from tests.reviewers import say
 from tests.services import Fault, scripted
 from tests.talkie_truth import review_by_script
 from tests.talkies import talkie, write_cast, write_talkie
 from tests.test_llm_mining import SMALL_MODEL, using
-from tests.test_review import say
 
 pytestmark = pytest.mark.weights
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from curation_app.funnel import funnel
 from curation_app.ledger import Ledger, VideoBooks
 from curation_app.library import add_video
-from curation_app.review.launch import free_port
+from curation_app.ports import free_port
 from curation_app.workspace import Workspace
 from inference.errors import AwaitingBatch, ModelError, ReelproofError
 from inference.models.chat import Clip, Request

@@ -17,7 +17,7 @@ from sqlalchemy import select
 
 from curation_app.funnel import funnel
 from curation_app.ledger import Ledger, VideoBooks
-from curation_app.review.launch import free_port
+from curation_app.ports import free_port
 from curation_app.review.queue import next_screen
 from curation_app.store.tables import CaseRow, ReplyRow
 from curation_app.workspace import Workspace
@@ -34,8 +34,8 @@ from pipelines.mining.llm.repair import UNKNOWN_EVENT
 from pipelines.mining.llm.windows import windows_of
 from pipelines.mining.llm.wording import FAMILIES, Wording
 from tests.conftest import REELPROOF, read_lines, reelproof, reelproof_json
+from tests.reviewers import say
 from tests.services import KEY, Fault, scripted
-from tests.test_review import say
 
 pytestmark = pytest.mark.weights
 

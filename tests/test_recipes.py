@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from inference.datasets import open_dataset
@@ -7,7 +8,7 @@ from inference.replies import chosen_option, time_clues
 from inference.video.reader import Video
 from pipelines.recipes.background import Background
 from pipelines.recipes.clues import CluesCourse
-from pipelines.recipes.haystack import COLOURS
+from pipelines.recipes.haystack import COLOURS, Haystack
 from pipelines.recipes.stories import write_test_stories
 from tests.conftest import reelproof, reelproof_json
 
@@ -23,10 +24,19 @@ def test_a_short_needle_recipe_beats_untrained_memory():
 
 
 def colour_of(image):
-
     paints = {"red": (220, 32, 32), "blue": (24, 80, 224), "green": (22, 160, 48), "yellow": (255, 216, 16)}
     pixels = image.resize((96, 72)).getcolors(10_000)
     return max(COLOURS, key=lambda name: sum(n for n, rgb in pixels if math.dist(rgb, paints[name]) < 30))
+
+
+def test_decoys_have_a_needle_s_colour_and_no_card():
+    def has_card(frame):
+        return np.mean(np.asarray(frame.image).min(axis=2) == 255) > 0.5
+
+    plain, tricky = ({frame.digest: frame for frame in Haystack("train", 2, decoys=n).frames(0, 200)} for n in (0, 8))
+    decoys = [frame for digest, frame in tricky.items() if digest not in plain]
+    assert (len(decoys), {colour_of(frame.image) for frame in decoys} >= {"red", "yellow"}) == (8, True)
+    assert not any(map(has_card, tricky.values())) and has_card(Haystack("train", 2).needle(0))
 
 
 def test_a_story_shows_each_key_during_its_clue(tmp_path):

@@ -59,6 +59,7 @@ def test_verify_names_each_changed_missing_and_extra_file(filled, tmp_path):
     (folder / "test.jsonl").write_bytes((folder / "test.jsonl").read_bytes().replace(b'"answer": 2', b'"answer": 1'))
     (folder / "csv" / "test.csv").unlink()
     (folder / "statistics" / ".notes").write_text("mine")
+    (folder / "statistics" / ".DS_Store").write_text("Finder's")
     (folder / "manifest.json").write_text((folder / "manifest.json").read_text().replace('"v1"', '"v2"'))
     assert reelproof("release", "verify", folder, ok=False).stdout.splitlines() == [
         "changed: test.jsonl",

@@ -10,24 +10,12 @@ from curation_app.review import desk
 from curation_app.review.queue import next_screen
 from curation_app.review.remarks import last_verdict, undo
 from curation_app.review.rule import Accept, Answer, Impression, Reject, decide
-from curation_app.review.verdicts import Verdict, record
 from curation_app.review.viewing import blind_spans, glimpse, salient_clip
 from curation_app.store.tables import CaseRow, VerdictRow
 from inference.cases import Case
 from inference.errors import ReelproofError
 from tests.conftest import case_record, read_lines, write_lines
-
-
-def say(workspace, task, who="ann", **said):
-    return record(workspace, who, Verdict(case=task["case"], version=task["version"], step=task["step"], said=said))
-
-
-def review_well(workspace, task, who="ann"):
-    if task["step"] == 1:
-        return say(workspace, task, who, action="impression", decides=False, plausible=[0, 1])
-    if task["step"] == 2:
-        return say(workspace, task, who, action="answer", answer=2, only=True)
-    return say(workspace, task, who, action="accept", evidence=task["spans"])
+from tests.reviewers import review_well, say
 
 
 @pytest.fixture

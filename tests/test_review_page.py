@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from curation_app.characters import characters_of, regroup, store_tracks
-from curation_app.review.launch import free_port
+from curation_app.ports import free_port
 from curation_app.scenes import scenes_of, store_scenes
 from curation_app.store.tables import CaseRow, VideoRow
 from curation_app.workspace import Workspace

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from curation_app import people
 from curation_app.funnel import funnel
-from curation_app.review.launch import free_port
+from curation_app.ports import free_port
 from curation_app.review.logins import FAILURES_A_NAME
 from curation_app.store.tables import VerdictRow
 from inference.fingerprints import file_sha256
@@ -16,7 +16,7 @@ from inference.video.reader import Video
 from tests.browsing import PASSWORD, Client, serving
 from tests.conftest import reelproof, reelproof_json
 from tests.films import number_on
-from tests.test_team import team
+from tests.reviewers import team
 
 WEBSOCKET = {
     "Connection": "Upgrade",

@@ -11,37 +11,21 @@ from sqlalchemy import select, update
 
 from curation_app import people
 from curation_app.funnel import funnel
-from curation_app.importing import import_cases
 from curation_app.releases.exporting import export
-from curation_app.review import desk
+from curation_app.review import desk, tallies
 from curation_app.review.agreement import Annotator, reviews
 from curation_app.review.queue import next_screen
-from curation_app.review.remarks import Remark, remark, unskip
+from curation_app.review.remarks import Remark, last_verdict, remark, undo, unskip
 from curation_app.review.rule import Fix
+from curation_app.review.throttle import Throttle, Throttled
 from curation_app.review.verdicts import Verdict, record, settle_waiting
 from curation_app.store.tables import LeaseRow, TokenRow, UserRow, VerdictRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
-from tests.conftest import case_record, read_lines, write_lines
-from tests.films import write_numbered
-from tests.test_review import review_well, say
+from tests.conftest import case_record, read_lines
+from tests.reviewers import review_well, say, team
 
 PASSWORD = "a long password"
-
-
-def team(folder, cases, videos=1, **review):
-    """A workspace with this many cases on each video."""
-    workspace = Workspace(folder / "workspace", create=True)
-    (workspace.folder / "settings.toml").write_text(
-        "[review]\n" + "".join(f"{name} = {value}\n" for name, value in review.items())
-    )
-    for video in range(videos):
-        write_numbered(folder / f"{video}.mp4", [number / 2 for number in range(21 + video)])
-    records = [
-        case_record(f"c{video}-{case}", video=f"{video}.mp4") for video in range(videos) for case in range(cases)
-    ]
-    import_cases(workspace, write_lines(folder / "cases.jsonl", records))
-    return workspace
 
 
 def task_of(workspace, who, **options):
@@ -208,6 +192,21 @@ def test_alpha_is_that_of_a_published_example(database, tmp_path):
     assert (agreement["The distractor is plausible"].alpha, agreement["The answer"].cases) == (None, 0)
 
 
+def test_kept_tallies_follow_verdicts_as_they_are_given_and_undone(database, tmp_path, monkeypatch):
+    workspace, chance = team(tmp_path, 7, reviews=2), random.Random(0)
+    for _ in range(30):
+        if task := task_of(workspace, who := chance.choice(["ann", "bob"])):
+            for again in range(chance.randint(1, 2) if task["step"] == 1 else 0):
+                if again:
+                    undo(workspace, who, last_verdict(workspace, who))
+                say(workspace, task, who, action="impression", decides=bool(again), plausible=[chance.randrange(4)])
+                with monkeypatch.context() as patch:
+                    patch.setattr(tallies, "CASES_A_BLOCK", 3)
+                    kept = reviews(workspace)
+                assert kept == reviews(Workspace(workspace.folder))
+    assert kept.agreement["The restricted view decides"].cases == 7
+
+
 def test_each_annotator_s_record_and_the_times(database, tmp_path):
     workspace = team(tmp_path, 2)
     answer, accept = {"action": "answer", "only": True}, {"action": "accept", "evidence": [[1, 2]]}
@@ -268,10 +267,10 @@ def test_sessions_end(database, workspace):
 
 
 def test_a_throttle_forgets(monkeypatch):
-    throttle, now = people.Throttle(2, 60), time.monotonic()
+    throttle, now = Throttle(2, 60), time.monotonic()
     for _ in range(2):
         throttle.attempt("ann")
-    with pytest.raises(people.Throttled):
+    with pytest.raises(Throttled):
         throttle.attempt("ann")
     throttle.attempt("bob")
     monkeypatch.setattr(time, "monotonic", lambda: now + 61)

@@ -19,7 +19,7 @@ from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 from tests.conftest import case_record, reelproof, reelproof_json, write_lines
 from tests.films import write_numbered
-from tests.test_review import review_well
+from tests.reviewers import review_well
 
 FACE = b"a portrait's own bytes" * 50
 

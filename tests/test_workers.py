@@ -8,22 +8,16 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 import pytest
-from sqlalchemy import func, inspect, select, update
+from sqlalchemy import inspect, update
 
 from curation_app.jobs.plan import plan
 from curation_app.jobs.workers import OtherSettings, Worker
 from curation_app.ledger import Ledger, VideoBooks
-from curation_app.library import add_video
 from curation_app.settings import Settings
 from curation_app.store.tables import FailureRow, ResultRow, WorkerRow
 from curation_app.workspace import Workspace
 from tests.conftest import REELPROOF, reelproof
-from tests.films import write_numbered
-
-
-def add_films(workspace, folder, numbers, frames=48):
-    for at in numbers:
-        add_video(workspace, write_numbered(folder / f"film{at}.mp4", [each / 24 for each in range(frames + at)]))
+from tests.working import add_films, count, wait_for
 
 
 @contextmanager
@@ -35,19 +29,6 @@ def worker(*options):
             yield process
         finally:
             process.kill()
-
-
-def count(workspace, table):
-    with workspace.read() as session:
-        return session.scalar(select(func.count()).select_from(table))
-
-
-def wait_for(condition, process):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_two_workers_do_each_of_their_stages_once_and_no_other(database, workspace, tmp_path):

@@ -23,7 +23,7 @@ from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 from tests.conftest import case_record, reelproof_json, write_lines
 from tests.films import write_numbered
-from tests.test_review import review_well
+from tests.reviewers import review_well
 
 
 def differences(workspace):

@@ -40,8 +40,8 @@ def audit(
     """Find bias, repeats, leaks and faulty evidence in any dataset. It needs no videos."""
     from inference.audit import auditing
     from inference.audit.page import render_audit
-    from inference.json_lines import listing
-    from inference.whole_files import whole
+    from inference.causes import listing
+    from inference.whole_files import write_whole
 
     if datasets and (draft or splits or resplit):
         raise ReelproofError("--draft, --splits and --resplit are for the workspace's own cases. Leave out DATASET.")
@@ -56,8 +56,7 @@ def audit(
         subject = gather(Workspace(workspace), Choice(draft, read_shares(splits), resplit)).subject()
     out = _page_place(out)
     found = auditing.audit(subject, _asked_blind(subject, model, url, out) if model else None)
-    with whole(out) as page:
-        page.write_text(render_audit(found, subject), encoding="utf-8")
+    write_whole(out, render_audit(found, subject))
     if as_json:
         print_json(found.model_dump())
     else:

@@ -68,7 +68,7 @@ def curate(
 ) -> None:
     """Add videos, mine them, and serve review while mining goes on."""
     from curation_app.library import set_kind
-    from curation_app.review.launch import free_port
+    from curation_app.ports import free_port
     from curation_app.settings import read_settings
 
     if not paths and not sample:
@@ -200,7 +200,8 @@ def _add(paths: list[Path], folder: Path, catalog: Path | None, cast: Path | Non
 @contextmanager
 def _serving(workspace: "Workspace", host: str, port: int, reviewer: str | None) -> Iterator["ReviewServer"]:
     from curation_app import people
-    from curation_app.review.launch import is_loopback, review_server
+    from curation_app.ports import is_loopback
+    from curation_app.review.launch import review_server
     from curation_app.settings import read_settings
 
     read_settings(workspace.folder)

@@ -126,6 +126,7 @@ def needle(
     from inference.cache import MediaCache
     from inference.detective.asking import VideoDetective
     from inference.evaluation.report import percent
+    from inference.whole_files import write_whole
     from pipelines.recipes.needle_grid import NeedleTest
 
     loaded = VideoDetective(memory, model, ratio=ratio, dtype=dtype and dtype.value, cache=MediaCache())
@@ -151,7 +152,7 @@ def needle(
             for each in grid.lengths
         ]
         print_table(("Segments", "Frames", "Memory", "Untrained", "Uniform", ""), rows, text_columns=(5,))
-    (out := out or checkpoint_in(memory).parent).mkdir(parents=True, exist_ok=True)
+    out = out or checkpoint_in(memory).parent
     for way, plot in grid.plots().items():
-        (out / f"needle-{way}.svg").write_text(plot, encoding="utf-8")
+        write_whole(out / f"needle-{way}.svg", plot)
     note(f"The grids are needle-*.svg in {out}")

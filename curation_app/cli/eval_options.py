@@ -61,8 +61,8 @@ JudgeUrl = Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-com
 def steering_of(**settings: object) -> "Steering":
     from pydantic import ValidationError
 
+    from inference.causes import explain
     from inference.clear.steering import Steering
-    from inference.json_lines import explain
 
     try:
         return Steering.model_validate({name: value for name, value in settings.items() if value is not None})

@@ -29,7 +29,7 @@ def import_(
     """Bring in cases as candidates. Bad rows are listed by line, and the others are imported."""
     from curation_app.importing import import_cases
     from curation_app.workspace import Workspace
-    from inference.json_lines import listing
+    from inference.causes import listing, some
 
     if not file.exists():
         raise ReelproofError(f"{file}: no such file or folder")
@@ -40,10 +40,7 @@ def import_(
     if report.notes:
         note(listing(report.notes), "yellow")
     for flag, ids in report.flagged.items():
-        note(
-            f"Flagged, since {flag}: {', '.join(ids[:5])}" + (f" and {len(ids) - 5} more" if len(ids) > 5 else ""),
-            "yellow",
-        )
+        note(f"Flagged, since {flag}: {some(ids, 5)}", "yellow")
     if report.to_probe:
         note(f"{plural(report.to_probe, 'case')} will go to review once `reelproof mine` has sought their shortcuts.")
     if as_json:

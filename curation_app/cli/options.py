@@ -13,7 +13,6 @@ WorkspaceFolder = Annotated[
     Path, typer.Option("--workspace", envvar="REELPROOF_WORKSPACE", metavar="DIR", help="The workspace's folder.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-Dataset = Annotated[Path, typer.Argument(metavar="DATASET", help="A release folder or a case file.")]
 Videos = Annotated[Path | None, typer.Option("--videos", metavar="DIR", help="A folder that holds the cases' videos.")]
 CastFolder = Annotated[
     Path | None, typer.Option("--cast", metavar="DIR", help="Cast photos: Name.jpg files, or Name folders of them.")

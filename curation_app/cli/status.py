@@ -20,6 +20,7 @@ def status(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = Fal
 
 def print_status(state: "Funnel", as_json: bool) -> None:
     from curation_app.funnel_words import cost_in_words, film_remarks, finding_rows, funnel_rows
+    from inference.causes import some
 
     if as_json:
         print_json(asdict(state))
@@ -34,7 +35,7 @@ def print_status(state: "Funnel", as_json: bool) -> None:
     }
     for heading, names in lists.items():
         if names:
-            print(f"\n{heading}: {', '.join(names[:8])}" + (f" and {len(names) - 8} more" if len(names) > 8 else ""))
+            print(f"\n{heading}: {some(names, 8)}")
     for heading, by_film in film_remarks(state).items():
         if by_film:
             print(f"\n{heading}", *(f"  {name}: {remark}" for name, remark in by_film.items()), sep="\n")

@@ -6,10 +6,6 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sqlalchemy import select
-
-from curation_app.jobs.workers import is_alive
-from curation_app.store.tables import WorkerRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
 
@@ -62,10 +58,3 @@ def output(workspace: Workspace) -> str:
     """The end of what the last run printed."""
     path = workspace.folder / _LOG
     return path.read_bytes()[-_TAIL:].decode(errors="replace") if path.exists() else ""
-
-
-def under_way(workspace: Workspace) -> dict[str, tuple[str, float]]:
-    """For each video that any live process works on, its stage and the share of that which is done."""
-    with workspace.read() as session:
-        workers = [worker for worker in session.scalars(select(WorkerRow)) if is_alive(worker)]
-    return {name: (stage, share) for worker in workers for name, (stage, share) in (worker.doing or {}).items()}

@@ -13,9 +13,9 @@ from curation_app.store.tables import SceneRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.models.hosted.prices import AUDIO_TOKENS, VIDEO_TOKENS, Usage, frame_tokens
 from inference.models.hosted.service import price_of, provider_for
+from pipelines.film import frames_for
 from pipelines.mining.drafts import OPTIONS
 from pipelines.mining.glvc.by_llm import CHARACTERS, IMAGES_EACH, SECONDS_A_FRAME
-from pipelines.mining.llm.notes import frames_for
 from pipelines.mining.llm.windows import EVENTS_A_WINDOW, KEY_EVENTS, OTHER_WINDOWS
 from pipelines.mining.llm.wording import FAMILIES
 from pipelines.scenes.dividing import SHORTEST

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from curation_app.candidates import unprobed
+from curation_app.library import file_of
 from curation_app.settings import Settings
 from curation_app.store.tables import CaseRow, ResultRow, SceneRow, VideoRow
 from curation_app.workspace import Workspace
@@ -142,6 +144,14 @@ def runs_elsewhere(stage: Stage, settings: Settings) -> bool:
 
 def file_name(stage: Stage, key: str) -> str:
     return f"{stage}-{key[:12]}.{FILES[stage]}"
+
+
+def file_for_review(workspace: Workspace, video: VideoRow, stage: Literal["playable", "ingest"]) -> Path | None:
+    """The film as a browser plays it, or its sampled frames, if that is there. Neither depends on any setting."""
+    if stage == "playable" and video.playback == "source":
+        return file_of(video)
+    made = workspace.derived(video.sha256, file_name(stage, stage_keys(video.sha256, Settings())[stage]))
+    return made if made.exists() else None
 
 
 def plan(workspace: Workspace, settings: Settings, goal: Goal, video_id: int | None = None) -> list[Task]:

@@ -19,10 +19,10 @@ from curation_app.store.tables import CaseRow, Json, ResultRow, State, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import VideoError
 from inference.video.reader import Video
+from pipelines.film import Film
 from pipelines.footage import Footage
 from pipelines.ingest import Progress, SampledFrames
 from pipelines.mining.candidates import Source
-from pipelines.mining.llm.notes import Film
 from pipelines.mining.llm.repair import Crew
 from pipelines.shots import Shot
 

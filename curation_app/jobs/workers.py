@@ -88,3 +88,10 @@ def is_alive(worker: WorkerRow) -> bool:
     except psutil.NoSuchProcess:
         return False
     return time.time() - worker.heartbeat < _STALE_SECONDS
+
+
+def under_way(workspace: Workspace) -> dict[str, tuple[str, float]]:
+    """For each video that any live process works on, its stage and the share of that which is done."""
+    with workspace.read() as session:
+        workers = [worker for worker in session.scalars(select(WorkerRow)) if is_alive(worker)]
+    return {name: (stage, share) for worker in workers for name, (stage, share) in (worker.doing or {}).items()}

@@ -10,7 +10,7 @@ from curation_app.label_studio.forms import NO_OPTION
 from curation_app.review.rule import REASONS, Accept, Answer, Impression, Reject, Said, Step
 from curation_app.review.verdicts import Refused
 from inference.cases import LETTERS, Case
-from inference.json_lines import explain
+from inference.causes import explain
 from inference.spans import Span
 
 _CONTROLS: dict[int, set[str]] = {

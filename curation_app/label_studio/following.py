@@ -139,7 +139,7 @@ class _Follower:
         step, video_id = self._task.step, self._case.video_id
         sent = select(func.max(StudioTaskRow.step)).join(CaseRow).where(CaseRow.video_id == video_id)
         seen = self._session.get(ExposureRow, (reviewer, video_id))
-        known = max(self._session.scalar(sent) or 0, max(seen.step, 2 * seen.watched) if seen else 0)
+        known = max(self._session.scalar(sent) or 0, seen.known if seen else 0)
         return known <= step < Step.EVIDENCE
 
     def _verdict(self, row: StudioAnnotationRow) -> VerdictRow | None:

@@ -1,10 +1,7 @@
 """Starting the workspace's own server."""
 
-import ipaddress
 import os
-import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +11,7 @@ from filelock import Timeout
 
 from curation_app.label_studio.home import Login, home_of, media_root, read_login, serving_lock, write_login
 from curation_app.label_studio.install import server_python
+from curation_app.ports import comes_up, free_port, is_loopback
 from inference.errors import ReelproofError
 
 _START_SECONDS = 600
@@ -58,26 +56,19 @@ def own_server(workspace: Path, host: str, port: int, tell: Callable[[str], None
         )
         stack.enter_context(process)
         stack.callback(process.kill)
-        _await_port(server := OwnServer(login, process, log), host, port)
-        yield server
+        if not comes_up(process, host, port, _START_SECONDS):
+            raise ReelproofError(f"Label Studio did not start. Its own message is in {log}")
+        yield OwnServer(login, process, log)
 
 
 def _free_port(host: str, port: int) -> int:
     """`port` if it is free; for 0, any free one. Label Studio would move to another in silence."""
-    try:
-        loopback = host == "localhost" or ipaddress.IPv4Address(host).is_loopback
-    except ValueError:
-        loopback = False
-    if not loopback:
+    if ":" in host or not is_loopback(host):
         raise ReelproofError(
             f"This Label Studio is served on IPv4 loopback only, not on {host}. Use --host 127.0.0.1 and an SSH tunnel,"
             " or name your team's server with --url."
         )
-    try:
-        with socket.create_server((host, port)) as trial:
-            return int(trial.getsockname()[1])
-    except OSError as error:
-        raise ReelproofError(f"Port {port} is in use or not allowed. Choose another with --port.") from error
+    return free_port(host, port)
 
 
 def _environment(workspace: Path, host: str, login: Login) -> dict[str, str]:
@@ -101,16 +92,3 @@ def _environment(workspace: Path, host: str, login: Login) -> dict[str, str]:
     }
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     return inherited | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
-
-
-def _await_port(server: OwnServer, host: str, port: int) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline:
-        server.check()
-        try:
-            socket.create_connection((host, port), timeout=1).close()
-        except OSError:
-            time.sleep(0.1)
-        else:
-            return
-    raise ReelproofError(f"Label Studio did not start in {_START_SECONDS} seconds. See {server.log}")

@@ -7,14 +7,13 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import select
 
-from curation_app.jobs.plan import file_name, stage_keys
+from curation_app.jobs.plan import file_for_review
 from curation_app.label_studio.client import Declined, Server
 from curation_app.label_studio.excerpt import Excerpt
 from curation_app.label_studio.forms import ANSWER, MEDIA
 from curation_app.label_studio.projects import project_for
 from curation_app.label_studio.sharing import SUBFOLDER, SharedFolder
 from curation_app.library import file_of
-from curation_app.settings import Settings
 from curation_app.store.tables import StudioProjectRow, StudioUploadRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError, VideoError
@@ -44,8 +43,7 @@ class Media:
     def _deliver(self, video_id: int, excerpt: Excerpt) -> str:
         with self._workspace.read() as session:
             video = session.get_one(VideoRow, video_id)
-            source = file_of(video)
-        film = _playable(self._workspace, video, source)
+            source, film = file_of(video), file_for_review(self._workspace, video, "playable")
         path = film if excerpt == Excerpt(0.0, video.duration) else self._cut(video, source or film, excerpt)
         if path is None:
             raise NoMedia(f"{video.name} has moved, changed or cannot be played. Run `reelproof add` on its file.")
@@ -102,15 +100,10 @@ def relink(workspace: Workspace, shared: SharedFolder) -> None:
     """Point the links to whole films at where the films are now."""
     with workspace.read() as session:
         for video in session.scalars(select(VideoRow)):
-            if film := _playable(workspace, video, file_of(video)):
+            if film := file_for_review(workspace, video, "playable"):
                 name = _name(video, Excerpt(0.0, video.duration), film)
                 if (shared.here / SUBFOLDER / name).is_symlink():
                     _place(shared, film, name)
-
-
-def _playable(workspace: Workspace, video: VideoRow, source: Path | None) -> Path | None:
-    copy = workspace.derived(video.sha256, file_name("playable", stage_keys(video.sha256, Settings())["playable"]))
-    return source if video.playback == "source" else copy if copy.exists() else None
 
 
 def _name(video: VideoRow, excerpt: Excerpt, path: Path) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from curation_app.label_studio.client import Server
 from curation_app.label_studio.forms import ANSWER, FORMS
@@ -16,6 +16,7 @@ from curation_app.label_studio.pull import pull
 from curation_app.label_studio.push import Need, adjust
 from curation_app.label_studio.report import Report
 from curation_app.label_studio.sharing import SharedFolder
+from curation_app.store.migrating import lock
 from curation_app.store.tables import CaseRow, State, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import ReelproofError
@@ -101,8 +102,7 @@ class Sync:
         """Syncs take turns. Both locks end with their process, however that ends."""
         engine = self._workspace.engine
         with FileLock(home_of(self._workspace.folder) / "sync.lock"), engine.connect() as connection:
-            if engine.dialect.name == "postgresql":
-                connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("reelproof label studio"))))
+            lock(connection, "label studio")
             yield
 
 

@@ -12,6 +12,7 @@ from inference.held_back import without_answer
 from inference.manifests import MANIFEST, manifest_of, read_manifest
 
 _OF_TOOLS = (".git", ".gitattributes", ".cache")
+_OF_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
 _BOOKKEEPING = {"provenance", "clip_file"}
 
 
@@ -30,13 +31,14 @@ class Verified:
 
 
 def verify(folder: Path) -> Verified:
-    """What git, a download from the Hub and Python's own cache leave in a folder is not counted."""
+    """What git, a download from the Hub, file browsers and Python's own cache leave in a folder is not counted."""
     manifest = read_manifest(folder)
     present = {
         relative.as_posix()
         for path in folder.rglob("*")
         if (relative := PurePosixPath(path.relative_to(folder))).parts[0] not in _OF_TOOLS
         and relative.parent.name != "__pycache__"
+        and relative.name not in _OF_FILE_BROWSERS
         and (path.is_symlink() or not path.is_dir())
     } - {MANIFEST}
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from curation_app.releases.contents import Contents
 from inference.cases import Case
+from inference.causes import listing
 from inference.errors import ReelproofError
 from inference.fingerprints import file_sha256
-from inference.json_lines import listing
 from inference.spans import Span
 from inference.subtitles.cues import srt_name
 

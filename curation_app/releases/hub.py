@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from curation_app.releases.checking import verify
+from inference.causes import listing
 from inference.errors import ReelproofError
-from inference.json_lines import listing
 from inference.manifests import MANIFEST, read_manifest
 
 

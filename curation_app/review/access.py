@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from curation_app.people import Person, Role, has_users, person_with
-from curation_app.review.launch import is_loopback
+from curation_app.ports import is_loopback
 from curation_app.workspace import Workspace
 from inference.fingerprints import fingerprint
 

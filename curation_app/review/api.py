@@ -22,8 +22,8 @@ from curation_app.review.remarks import Remark, last_verdict, remark, undo, unsk
 from curation_app.review.verdicts import Verdict, record
 from curation_app.scenes import SceneEdit, edit_scene
 from curation_app.workspace import Workspace
+from inference.causes import explain
 from inference.errors import ReelproofError
-from inference.json_lines import explain
 
 Sent = TypeVar("Sent", bound=BaseModel)
 Screen = dict[str, Any]

@@ -19,9 +19,9 @@ from curation_app.store.tables import CaseRow, EventRow, State, VerdictRow, Vide
 from curation_app.workspace import Workspace
 from inference.case_flags import flags
 from inference.cases import LETTERS, Case, Provenance
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import explain
 from inference.spans import Span, write_spans
 from pipelines.probing import Probes
 

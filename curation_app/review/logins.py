@@ -13,6 +13,7 @@ from starlette.routing import Route
 from curation_app import people
 from curation_app.review.access import Access
 from curation_app.review.bodies import body_of
+from curation_app.review.throttle import Throttle, Throttled
 from inference.errors import ReelproofError
 
 FAILURES_A_NAME, _FAILURES_AN_ADDRESS, _FORGOTTEN_AFTER = 5, 50, 300.0
@@ -23,7 +24,7 @@ Form = dict[str, str] | None
 def login_routes(access: Access) -> list[Route]:
     workspace = access.workspace
     page = jinja2.Template((files(__package__) / "assets" / "login.html").read_text(encoding="utf-8"), autoescape=True)
-    by_name, by_address = (people.Throttle(most, _FORGOTTEN_AFTER) for most in (FAILURES_A_NAME, _FAILURES_AN_ADDRESS))
+    by_name, by_address = (Throttle(most, _FORGOTTEN_AFTER) for most in (FAILURES_A_NAME, _FAILURES_AN_ADDRESS))
 
     def shown(status: int = 200, **values: object) -> Response:
         return HTMLResponse(
@@ -45,7 +46,7 @@ def login_routes(access: Access) -> list[Route]:
                 throttle.attempt(key)
             token = people.log_in(workspace, name, form.get("password", ""))
         except ReelproofError as error:
-            return shown(429 if isinstance(error, people.Throttled) else 401, error=error, name=name)
+            return shown(429 if isinstance(error, Throttled) else 401, error=error, name=name)
         for throttle, key in limits.items():
             throttle.succeeded(key)
         return entered(request, token)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from PIL import Image
 from sqlalchemy import select
@@ -18,11 +19,9 @@ from starlette.routing import Route
 
 from curation_app.candidates import case_of
 from curation_app.dialogue import cues_of
-from curation_app.jobs.plan import Stage, file_name, stage_keys
-from curation_app.library import file_of
+from curation_app.jobs.plan import file_for_review
 from curation_app.review.viewing import salient_clip
 from curation_app.scenes import scenes_of
-from curation_app.settings import Settings
 from curation_app.store.tables import CaseRow, ExposureRow, ResultRow, TrackRow, VideoRow
 from curation_app.workspace import Workspace
 from inference.errors import VideoError
@@ -120,10 +119,8 @@ class _Media:
                 raise HTTPException(404)
             yield session, video
 
-    def _file(self, video: VideoRow, stage: Stage) -> Path:
-        made = self._workspace.derived(video.sha256, file_name(stage, stage_keys(video.sha256, Settings())[stage]))
-        path = file_of(video) if stage == "playable" and video.playback == "source" else made
-        if path is None or not path.exists():
+    def _file(self, video: VideoRow, stage: Literal["playable", "ingest"]) -> Path:
+        if (path := file_for_review(self._workspace, video, stage)) is None:
             raise HTTPException(404)
         return path
 

@@ -18,6 +18,7 @@ from curation_app.review.leases import expose, lease
 from curation_app.review.rule import Step, lacking
 from curation_app.review.tasks import preview_of, task_for
 from curation_app.settings import Review
+from curation_app.store.migrating import lock
 from curation_app.store.tables import CaseRow, EventRow, ExposureRow, FailureRow, LeaseRow, State, VerdictRow, VideoRow
 from curation_app.workspace import Workspace
 
@@ -42,8 +43,7 @@ def next_screen(workspace: Workspace, reviewer: str, *, curator: bool = True, mo
     is none. Asking again gives the same."""
     settings = workspace.review
     with workspace.write() as session:
-        if session.get_bind().dialect.name == "postgresql":
-            session.execute(select(func.pg_advisory_xact_lock(func.hashtext("reelproof leases"))))
+        lock(session.connection(), "leases")
         queue = _Queue(session, settings, reviewer)
         turns = queue.human() if mode == "human" else queue.disputes() if mode == "disputes" else queue.review(curator)
         screen: dict[str, Any] = {"task": None, "next": None}
@@ -217,7 +217,7 @@ class _Queue:
             leased |= {each.case_id} if each.reviewer == self._reviewer else set()
             held[each.case_id] += [each.step] * (each.reviewer != self._reviewer)
         seen = session.get(ExposureRow, (self._reviewer, video_id))
-        known = max(seen.step, 2 * seen.watched) if seen else 0
+        known = seen.known if seen else 0
 
         turns = []
         for case, _, first, rank, has_clip in cases:

@@ -21,8 +21,8 @@ from curation_app.store.tables import (
 )
 from curation_app.workspace import Workspace
 from inference.cases import Case
+from inference.causes import explain
 from inference.errors import ReelproofError
-from inference.json_lines import explain
 from inference.spans import Span
 
 ALREADY_SAVED = "That step was already saved."

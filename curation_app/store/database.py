@@ -1,5 +1,6 @@
 """Connecting to the store, and bringing its tables up to date."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,14 @@ from inference.errors import ReelproofError
 STORE = "reelproof.sqlite"
 
 
-def database_url(folder: Path, override: str | None = None) -> URL:
-    if not override:
-        return URL.create("sqlite", database=str(folder / STORE))
+def sqlite_url(folder: Path) -> URL:
+    return URL.create("sqlite", database=str(folder.resolve() / STORE))
+
+
+def database_url(folder: Path) -> URL:
+    """Where a workspace's store is: in its folder, unless REELPROOF_DATABASE_URL names a server."""
+    if not (override := os.environ.get("REELPROOF_DATABASE_URL")):
+        return sqlite_url(folder)
     try:
         url = make_url(override)
     except (ArgumentError, ValueError):
@@ -61,7 +67,7 @@ def write_copy(engine: Engine, folder: Path) -> None:
     from curation_app.store.copying import copy_store
 
     folder.mkdir(mode=0o700)
-    copy = engine_on(database_url(folder))
+    copy = engine_on(sqlite_url(folder))
     try:
         with copy.begin() as connection:
             copy_store(engine, connection)

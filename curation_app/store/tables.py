@@ -295,6 +295,11 @@ class ExposureRow(Table):
     """Whether they have had the whole film."""
     seen_at: Mapped[float]
 
+    @property
+    def known(self) -> int:
+        """The last step that they have nothing to learn from. Having the whole film is as good as step 2."""
+        return max(self.step, 2 * self.watched)
+
 
 class UserRow(Table):
     """Verdicts carry the `name`, so a user is disabled and never deleted."""

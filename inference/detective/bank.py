@@ -11,7 +11,7 @@ from transformers import Cache, DynamicLayer
 from inference.models.backbone import State
 
 
-class _AfterBank(DynamicLayer):
+class _AfterBank(DynamicLayer):  # type: ignore[misc]
     """A layer's cache that holds only what follows the bank, so that the bank is copied one layer at a time."""
 
     def __init__(self, keys: Tensor, values: Tensor) -> None:
@@ -23,7 +23,7 @@ class _AfterBank(DynamicLayer):
         return torch.cat([self._keys, keys], dim=2), torch.cat([self._values, values], dim=2)
 
     def get_seq_length(self) -> int:
-        return self._keys.shape[2] + super().get_seq_length()
+        return self._keys.shape[2] + int(super().get_seq_length())
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from inference.detective.memory import Memory
 from inference.detective.settings import CHECKPOINT
 from inference.errors import ReelproofError
 from inference.evaluation.plots import Series, line_plot
-from inference.whole_files import whole
+from inference.whole_files import whole, write_whole
 
 _STATE, _POINTS = "resume.safetensors", 40
 
@@ -85,5 +85,4 @@ def write_log(out: Path, progress: Progress) -> None:
         "loss.svg": line_plot(ends, series, x_label="Step", y_label="Loss", percent=False),
     }
     for name, text in files.items():
-        with whole(out / name) as path:
-            path.write_text(text, encoding="utf-8")
+        write_whole(out / name, text)

@@ -84,7 +84,7 @@ class Detective:
         past = bank if bank and self.reading.history else None
         # The frames' tokens meet no trainable weight but through the bank.
         with torch.set_grad_enabled(past is not None and past.learning), fastest_attention(backbone.decoder):
-            state = backbone.forward(rows, past and past.state())
+            state = backbone.forward(rows, past.state() if past else None)
         with self.memory.projecting(backbone.decoder), fastest_attention(backbone.decoder):
             layers = backbone.forward([tokens] * len(rows), state).cache.layers
         keys = torch.stack([layer.keys[:, :, -count:] for layer in layers])

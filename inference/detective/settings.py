@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
+from inference.causes import explain
 from inference.errors import ReelproofError
-from inference.json_lines import explain
 from inference.spans import Span, spread
 
 FORMAT_VERSION = 1

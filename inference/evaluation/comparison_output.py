@@ -9,7 +9,7 @@ from inference.evaluation.plots import Series, bar_plot
 from inference.evaluation.report.summary import clue_figures, groups_of, left_out_notes, open_ended_notes, rate_notes
 from inference.evaluation.tabulating import SUFFIXES, Heading, Table, TableFormat
 from inference.spans import Span
-from inference.whole_files import whole
+from inference.whole_files import write_whole
 
 _MARKS = {"accuracy": "Acc.↑", "shortcut_error": "ShortErr↓"}
 
@@ -61,8 +61,7 @@ def write_comparison(comparison: Comparison, out: Path) -> list[Path]:
     files["comparison.json"] = comparison.model_dump_json(indent=2) + "\n"
     files |= {f"{rate}.svg": svg for rate, svg in plots(comparison).items()}
     for name, text in files.items():
-        with whole(out / name) as part:
-            part.write_text(text, encoding="utf-8", newline="\n")
+        write_whole(out / name, text)
     return [out / name for name in files]
 
 

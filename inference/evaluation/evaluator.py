@@ -13,6 +13,7 @@ from typing import get_args
 from inference.cache import MediaCache
 from inference.case_flags import NO_VIDEO, flags
 from inference.cases import Case
+from inference.causes import listing, some
 from inference.clear.steering import Steering
 from inference.datasets import Dataset, VideoFinder
 from inference.detective.settings import checkpoint_in, read_card
@@ -27,7 +28,6 @@ from inference.evaluation.scoring import scored
 from inference.evaluation.sittings import Materials, Sitting
 from inference.fingerprints import file_sha256, fingerprint
 from inference.formats import format_named
-from inference.json_lines import listing
 from inference.models import defaults
 from inference.models.chat import ChatModel, load_backbone, load_chat_model, provider_of
 from inference.models.revisions import revision_of
@@ -161,8 +161,8 @@ class Evaluator:
             for case in sitting.cases:
                 for flag in {*flags(case, sitting.video.duration if sitting.video else None)} - {NO_VIDEO}:
                     flagged[flag].append(case.id)
-        for flag, (first, *others) in sorted(flagged.items()):
-            self.warn(f"Case {first}{f' and {len(others)} more' * bool(others)}: {flag}.")
+        for flag, ids in sorted(flagged.items()):
+            self.warn(f"Case {some(ids)}: {flag}.")
 
     def _asked(self, case: Case) -> list[object]:
         asked: list[object] = [case.digest(), case.kind, case.video_sha256 or case.video]

@@ -10,11 +10,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from inference.cases import Case
+from inference.causes import explain, some
 from inference.datasets import Dataset, open_dataset, video_name
 from inference.errors import ReelproofError
 from inference.evaluation.predictions import Prediction, Run
 from inference.evaluation.scoring import read_predictions
-from inference.json_lines import explain
 
 _FINISH = "Run its eval command again to finish it."
 _SAME = "Runs are compared case by case, so evaluate each on the same dataset and split."
@@ -101,7 +101,7 @@ def _check_answers(run: FinishedRun) -> None:
     }
     for cause, ids in causes.items():
         if ids:
-            raise ReelproofError(f"{run.folder} was not run on the cases in {where}: {cause} ({_some(ids)}). {_SAME}")
+            raise ReelproofError(f"{run.folder} was not run on the cases in {where}: {cause} ({some(ids)}). {_SAME}")
 
 
 def _was_scored(run: FinishedRun) -> bool:
@@ -119,18 +119,14 @@ def _check_same_cases(first: FinishedRun, other: FinishedRun) -> None:
     differ = f"{first.folder} and {other.folder} are on different cases"
     for run, own, others in ((first, ours, theirs), (other, theirs, ours)):
         if alone := [id for id in own if id not in others]:
-            raise ReelproofError(f"{differ}: only {run.folder} has {_some(alone)}. {_SAME}")
+            raise ReelproofError(f"{differ}: only {run.folder} has {some(alone)}. {_SAME}")
     for what, of in _WHAT_A_CASE_IS.items():
         if ids := [id for id in ours if of(ours[id]) != of(theirs[id])]:
             fix = _SAME if what in ("question", "options") else "To mark both by one dataset, name it with --dataset."
-            raise ReelproofError(f"{differ}: their datasets differ in the {what} of {_some(ids)}. {fix}")
+            raise ReelproofError(f"{differ}: their datasets differ in the {what} of {some(ids)}. {fix}")
 
 
 def _check_same_videos(first: FinishedRun, other: FinishedRun) -> None:
     pairs = {id: {made.video_hash, other.predictions[id].video_hash} for id, made in first.predictions.items()}
     if ids := [id for id, hashes in pairs.items() if len(hashes - {None}) > 1]:
-        raise ReelproofError(f"{first.folder} and {other.folder} saw different video files for {_some(ids)}. {_SAME}")
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ids[0] + (f" and {len(ids) - 1} more" if len(ids) > 1 else "")
+        raise ReelproofError(f"{first.folder} and {other.folder} saw different video files for {some(ids)}. {_SAME}")

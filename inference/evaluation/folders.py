@@ -15,7 +15,7 @@ from inference.errors import ReelproofError
 from inference.evaluation.predictions import Prediction, Run
 from inference.evaluation.showing import Shown
 from inference.fingerprints import fingerprint
-from inference.whole_files import held, whole
+from inference.whole_files import held, write_whole
 
 Shard = tuple[int, int]
 """Which, from 1, and of how many."""
@@ -59,7 +59,7 @@ class RunFolder:
     def writing(self) -> Iterator[None]:
         with held(self._own, "Another eval is writing to {}. Wait for it, or use --shard."):
             self.read()
-            self._write(self._own / "run.json", self.run.model_dump_json(indent=2) + "\n")
+            write_whole(self._own / "run.json", self.run.model_dump_json(indent=2) + "\n")
             with (self._own / "predictions.jsonl").open("a+b") as file:
                 file.seek(0)
                 file.truncate(file.read().rfind(b"\n") + 1)
@@ -80,7 +80,7 @@ class RunFolder:
             (image := frame.image.copy()).thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
             image.save(jpeg := io.BytesIO(), "JPEG", quality=70)
             small.append(base64.b64encode(jpeg.getvalue()).decode())
-        self._write(folder / _thumbnails_name(case, shown.times), json.dumps(small))
+        write_whole(folder / _thumbnails_name(case, shown.times), json.dumps(small))
 
     def thumbnails(self, cases: Sequence[Case]) -> dict[str, list[tuple[float, bytes]]]:
         kept = {
@@ -103,7 +103,7 @@ class RunFolder:
             "report.html": report,
         }
         for name, text in files.items():
-            self._write(self.path / name, text)
+            write_whole(self.path / name, text)
 
     def _parts(self) -> list[Path]:
         return [self.path, *sorted(self.path.glob("shard-*-of-*"))]
@@ -127,11 +127,6 @@ class RunFolder:
         ]
         if different:
             raise ReelproofError(f"{folder} holds a run that differs in: {', '.join(different)}. Choose another --out.")
-
-    @staticmethod
-    def _write(path: Path, text: str) -> None:
-        with whole(path) as part:
-            part.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _thumbnails_name(case: Case, times: Sequence[float]) -> str:

@@ -9,17 +9,17 @@ import numpy as np
 from pydantic import BaseModel
 
 from inference.cases import Case
+from inference.causes import listing
 from inference.clue_overlap import TOLERANCES, clue_iou, predicted_clues, temporal_iou
 from inference.errors import ReelproofError
+from inference.evaluation.bootstrap import FEWEST_VIDEOS, ratio_interval
 from inference.evaluation.failures import Cause, cause_of
 from inference.evaluation.predictions import NO_SUBTITLES, Prediction
 from inference.evaluation.rotation import Rotated, rotation_scores
-from inference.json_lines import listing
 from inference.replies import chosen_option
 from inference.spans import Span
 
 _RESAMPLES = 2000
-FEWEST_VIDEOS = 10
 
 
 @dataclass(frozen=True)
@@ -262,13 +262,9 @@ def _rates(marked: Sequence[Marked]) -> Rates:
 
 
 def _interval(hits: list[bool], units: list[str]) -> Span:
-    """Resample whole units. Units with the same counts are interchangeable, so one multinomial draw does it."""
     unit = np.unique(units, return_inverse=True)[1]
     if len(set(hits)) == 1:
         # Resampling identical results shows no doubt at all, so take the exact binomial bound instead.
         bound = 0.025 ** (1 / (int(unit.max()) + 1))
         return (bound, 1.0) if hits[0] else (0.0, 1 - bound)
-    kinds, counts = np.unique([np.bincount(unit, hits), np.bincount(unit)], axis=1, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
-    low, high = np.quantile((draws @ kinds[0]) / (draws @ kinds[1]), [0.025, 0.975])
-    return float(low), float(high)
+    return ratio_interval(np.bincount(unit, hits), np.bincount(unit), _RESAMPLES)

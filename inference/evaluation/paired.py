@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from inference.evaluation.metrics import FEWEST_VIDEOS, Marked
+from inference.evaluation.bootstrap import ratio_interval, units_of
+from inference.evaluation.metrics import Marked
 from inference.spans import Span
 
 RESAMPLES = 4000
@@ -51,10 +52,7 @@ def paired(first: Sequence[Marked], second: Sequence[Marked]) -> Paired:
 
 def difference(changes: Sequence[int], videos: Sequence[str]) -> Difference:
     """Each case's change is 1, 0 or -1. With under ten videos there are too few to resample, so cases are."""
-    names, units = np.unique(videos, return_inverse=True)
-    by_video = len(names) >= FEWEST_VIDEOS
-    if not by_video:
-        units = np.arange(len(changes))
+    units, by_video = units_of(videos)
     net, sizes = np.bincount(units, changes).astype(np.int64), np.bincount(units)
     return Difference(
         cases=len(changes),
@@ -76,14 +74,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _interval(net: NDArray[np.int64], sizes: NDArray[np.intp]) -> Span:
-    kinds, counts = np.unique([net, sizes], axis=1, return_counts=True)
-    if np.ptp(rates := kinds[0] / kinds[1]) == 0:
+    if np.ptp(rates := net / sizes) == 0:
         # Resampling identical results shows no doubt at all, so bound the share of units that could be otherwise.
         alike = 0.025 ** (1 / len(net))
         return float(alike * rates[0] - (1 - alike)), float(alike * rates[0] + (1 - alike))
-    draws = np.random.default_rng(0).multinomial(len(net), counts / len(net), RESAMPLES)
-    low, high = np.quantile((draws @ kinds[0]) / (draws @ kinds[1]), [0.025, 0.975])
-    return float(low), float(high)
+    return ratio_interval(net, sizes, RESAMPLES)
 
 
 def _p_value(net: NDArray[np.int64]) -> float:

@@ -6,7 +6,8 @@ from statistics import fmean
 import numpy as np
 from pydantic import BaseModel
 
-from inference.evaluation.metrics import FEWEST_VIDEOS, Marked, Rates, Scores
+from inference.evaluation.bootstrap import resampled_sums, units_of
+from inference.evaluation.metrics import Marked, Rates, Scores
 from inference.evaluation.paired import RESAMPLES
 from inference.spans import Span
 
@@ -42,14 +43,11 @@ def paper_row(scores: Scores, marked: Sequence[Marked]) -> dict[str, dict[str, E
 def _intervals_of_means(marked: Sequence[Marked]) -> list[Span | None]:
     """Both types are resampled together, since they share videos. None where every resample is the same."""
     smme = [(each, each.case.shortcut) for each in marked if each.keyed and each.case.kind == "smme"]
-    videos, units = np.unique([each.case.video for each, _ in smme], return_inverse=True)
-    if len(videos) < FEWEST_VIDEOS:
-        units = np.arange(len(smme))
+    units, _ = units_of([each.case.video for each, _ in smme])
     types = np.array([shortcut is not None and shortcut.type == "visual" for _, shortcut in smme], dtype=np.intp)
     tallies = np.zeros((units.max() + 1, len(_TYPES), 3))
     np.add.at(tallies, (units, types), [(1, each.right, each.took_shortcut) for each, _ in smme])
-    kinds, counts = np.unique(tallies, axis=0, return_counts=True)
-    draws = np.tensordot(np.random.default_rng(0).multinomial(len(tallies), counts / len(tallies), RESAMPLES), kinds, 1)
+    draws = resampled_sums(tallies, RESAMPLES)
     draws = draws[draws[:, :, 0].all(axis=1)]
     ends = np.quantile((draws[:, :, 1:] / draws[:, :, :1]).mean(axis=1), [0.025, 0.975], axis=0)
     return [(low, high) if low < high else None for low, high in ends.T.tolist()]

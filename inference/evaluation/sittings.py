@@ -7,12 +7,12 @@ from functools import cache, lru_cache
 
 from inference.cache import MediaCache
 from inference.cases import Case
+from inference.causes import listing
 from inference.datasets import VideoFinder
 from inference.errors import ReelproofError, VideoError
 from inference.evaluation.predictions import NO_SUBTITLES, Prediction, ViewName
 from inference.evaluation.showing import Shown, show, spans_of, window_of
 from inference.fingerprints import sampled_hash
-from inference.json_lines import listing
 from inference.spans import Span
 from inference.subtitles.cues import Cue, digest_of, during
 from inference.subtitles.for_cases import SubtitleFinder

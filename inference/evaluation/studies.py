@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from inference.causes import explain
 from inference.clear.steering import Steering
 from inference.errors import ReelproofError
 from inference.evaluation.evaluator import Evaluator
 from inference.evaluation.metrics import Marked, Scores
 from inference.evaluation.predictions import MOST_FRAMES
-from inference.json_lines import explain
 
 StudyName = Literal["probes", "alpha", "layers", "frames", "tau"]
 PAPER_STUDIES: tuple[StudyName, ...] = ("probes", "alpha", "layers", "frames")

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from inference.evaluation.metrics import Rates, Scores
 from inference.evaluation.paired import holm, paired
+from inference.evaluation.paper_table import RATES
 from inference.evaluation.plots import Series, bar_plot, line_plot
 from inference.evaluation.report import percent
 from inference.evaluation.studies import Outcome, StudyName
 from inference.evaluation.tabulating import SUFFIXES, Heading, Table
+from inference.whole_files import write_whole
 
 _TITLES = {
     "probes": "The probes",
@@ -17,7 +19,6 @@ _TITLES = {
     "frames": "Frames",
     "tau": "Threshold τ",
 }
-_RATES = {"accuracy": "Accuracy", "shortcut_error": "ShortErr"}
 _PROBES: dict[tuple[str, ...], str] = {("question",): "Q-only", ("salient",): "S-only"}
 
 
@@ -25,18 +26,16 @@ def write_study(study: StudyName, outcomes: Sequence[Outcome], out: Path) -> Tab
     """The table in each format, and a plot for each rate."""
     table = table_of(study, outcomes)
     for format, suffix in SUFFIXES.items():
-        (out / f"{study}{suffix}").write_text(
-            (_numbers(study, outcomes) if format == "csv" else table).render(format), encoding="utf-8"
-        )
-    for rate, name in _RATES.items():
+        write_whole(out / f"{study}{suffix}", (_numbers(study, outcomes) if format == "csv" else table).render(format))
+    for rate, name in RATES.items():
         if getattr(outcomes[0].scores, rate) is not None:
-            (out / f"{study}-{name.lower()}.svg").write_text(_plot(study, outcomes, rate), encoding="utf-8")
+            write_whole(out / f"{study}-{name.lower()}.svg", _plot(study, outcomes, rate))
     return table
 
 
 def table_of(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
     first = outcomes[0].scores
-    rates = [rate for rate in _RATES if rate == "accuracy" or first.shortcut_error is not None]
+    rates = [rate for rate in RATES if rate == "accuracy" or first.shortcut_error is not None]
     types = [name for name in ("linguistic", "visual") if name in first.by_type and study == "probes"]
     baselines = {each.variant.frames: each for each in outcomes if not each.variant.steering}
     gains = {
@@ -50,7 +49,7 @@ def table_of(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
         scores, gain, steered = outcome.scores, gains.get(outcome.variant), outcome.scores.clear
         return [
             label_of(study, outcome),
-            *(percent(getattr(scores.by_type[name], rate)) for name in types for rate in _RATES),
+            *(percent(getattr(scores.by_type[name], rate)) for name in types for rate in RATES),
             *(percent(*_rate(scores, rate)) for rate in rates),
             f"{100 * gain.difference:+.1f}" if gain else None,
             f"{p_values[outcome.variant]:.3f}" if gain else None,
@@ -58,9 +57,9 @@ def table_of(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
             percent(sum(steered.gates.values()) / len(steered.gates)) if steered else None,
         ]
 
-    headings: list[Heading] = [_TITLES[study], *((name.title(), rate) for name in types for rate in _RATES.values())]
+    headings: list[Heading] = [_TITLES[study], *((name.title(), rate) for name in types for rate in RATES.values())]
     headings += [
-        *(("Pooled", _RATES[rate]) if types else _RATES[rate] for rate in rates),
+        *(("Pooled", RATES[rate]) if types else RATES[rate] for rate in rates),
         "Gain",
         "p",
         "Changed",
@@ -80,7 +79,7 @@ def _numbers(study: StudyName, outcomes: Sequence[Outcome]) -> Table:
     def cells(scores: Scores) -> dict[str, float | None]:
         found: dict[str, float | None] = {}
         for group, rates in {"pooled": scores, **scores.by_type}.items():
-            for rate in _RATES:
+            for rate in RATES:
                 value, interval = _rate(rates, rate)
                 if interval:
                     found |= dict(
@@ -120,7 +119,7 @@ def _plot(study: StudyName, outcomes: Sequence[Outcome], rate: str) -> str:
         values, intervals = zip(*(_rate(each.scores, rate) for each in some), strict=True)
         return Series(name, values, intervals)
 
-    name, axis = _RATES[rate], _TITLES[study]
+    name, axis = RATES[rate], _TITLES[study]
     steered = [each for each in outcomes if each.variant.steering]
     if study in ("probes", "layers"):
         return bar_plot(

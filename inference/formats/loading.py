@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 from pydantic import ValidationError
 
 from inference.cases import Case
+from inference.causes import explain, listing
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
 from inference.formats import NAMES, format_named
 from inference.formats.containers import records_in
 from inference.formats.format import Format
 from inference.formats.records import Record, Unusable
-from inference.json_lines import explain, listing
 
 _NAMED_BY = ("question_id", "id", "uid")
 _SAMPLE = 200

@@ -8,15 +8,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from inference.cache import cache_folder
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import explain
 from inference.models.chat import ChatModel, load_chat_model, provider_of
 from inference.models.hosted.chat import HostedChat
 from inference.models.hosted.prices import Usage
 from inference.models.hosted.provider import Hosting
 from inference.models.hosted.service import Service
-from inference.whole_files import whole
+from inference.whole_files import write_whole
 
 
 class _ReplyFiles:
@@ -30,8 +30,7 @@ class _ReplyFiles:
         return json.loads(path.read_bytes()) if path.exists() else None
 
     def __setitem__(self, key: str, value: Any) -> None:
-        with whole(self._folder / key[:2] / key) as part:
-            part.write_text(json.dumps(value), encoding="ascii")
+        write_whole(self._folder / key[:2] / key, json.dumps(value))
 
     def reserve(self, model: str, most: Usage, *, batch: bool = False) -> int:
         return 0

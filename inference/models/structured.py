@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from inference.causes import explain
 from inference.errors import ModelError
-from inference.json_lines import explain
 from inference.models.chat import ChatModel, Reply, Request
 from inference.prompts import fill, template
 from inference.replies import without_thinking

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from inference.case_flags import without_letters
 from inference.cases import LETTERS, Case
+from inference.causes import explain
 from inference.errors import ReelproofError
 from inference.fingerprints import fingerprint
-from inference.json_lines import Records, explain
+from inference.json_lines import Records
 from inference.sheets import LIMIT_MB, Style
 from inference.sheets.answers import Cell, chosen
 from inference.sheets.cells import options_in, spans_in, time_in

@@ -1,5 +1,6 @@
 """A video's own subtitles: beside it, or in it."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ def subtitles_beside(video: Path) -> Path | None:
     """`film.srt`, or else `film.en.srt`, or else `film.LANGUAGE.srt`, in any of the formats and any letter case."""
     pattern = re.compile(re.escape(video.stem) + _NAME, re.IGNORECASE)
     found = []
-    for path in video.parent.iterdir():
+    for path in (video.with_name(entry.name) for entry in os.scandir(video.parent) if pattern.match(entry.name)):
         if path.suffix.lower() in SUFFIXES and (match := pattern.fullmatch(path.stem)):
             language = (match["language"] or "").lower()
             # After an underscore, only a language that we know is told apart from another film's name.

@@ -5,8 +5,8 @@ from pydantic import ValidationError
 
 from curation_app.review.rule import Fix
 from inference.cases import Case
+from inference.causes import explain
 from inference.errors import ReelproofError
-from inference.json_lines import explain
 from inference.spans import read_spans, write_spans
 
 _SPANS = "0:40-0:52.5, 5:10"

@@ -7,6 +7,7 @@ from curation_app.funnel import funnel
 from curation_app.funnel_words import cost_in_words, film_remarks
 from curation_app.jobs import background
 from curation_app.jobs.plan import DOINGS
+from curation_app.jobs.workers import under_way
 from curation_app.review.access import Access
 from curation_app.review.pages.parts import Visit, done, literal, refusals, visit_of
 from curation_app.store.tables import VideoRow
@@ -46,7 +47,7 @@ def page(visit: Visit) -> None:
 @st.fragment(run_every=3)
 def _progress(access: Access) -> None:
     workspace = visit_of(access).workspace
-    state, doing = funnel(workspace), background.under_way(workspace)
+    state, doing = funnel(workspace), under_way(workspace)
     st.subheader("Progress", anchor=False)
     st.text(f"{state.mined} of {state.videos} videos are mined, {clock(state.seconds)} in all.")
     for name, (stage, share) in doing.items():

@@ -10,8 +10,8 @@ from inference.spans import Span, overlaps
 from inference.subtitles.cues import Cue, during
 from pipelines.events import Event, find_events, seconds_in
 from pipelines.faces.characters import Character
+from pipelines.film import Film
 from pipelines.footage import Footage
-from pipelines.mining.llm.notes import Film
 
 
 @dataclass(frozen=True)

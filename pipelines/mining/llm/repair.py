@@ -9,11 +9,11 @@ from inference.models.chat import ChatModel, Request
 from inference.models.structured import Failed, ask
 from inference.prompts import as_data
 from inference.spans import Span
+from pipelines.film import Film
 from pipelines.mining.candidates import Candidate, Source
 from pipelines.mining.drafts import OPTIONS
 from pipelines.mining.llm.checks import BLIND, answered_blind, by_letter, judged_faults, plain_faults
 from pipelines.mining.llm.forms import Distractors, Judgement, Question, Rewrite
-from pipelines.mining.llm.notes import Film
 from pipelines.mining.llm.windows import Window
 from pipelines.mining.llm.wording import Family, Wording
 from pipelines.salience import find_clip

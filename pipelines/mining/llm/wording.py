@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from inference.causes import explain
 from inference.errors import ReelproofError
-from inference.json_lines import explain
 from inference.prompts import fill
 from inference.text_files import read_text
 
