@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.evaluation import measured
-from benchmarks.timing import REELPROOF
+from benchmarks.timing import REELPROOF, measured
 from inference.detective.memory import Memory, weights_hash
 from inference.detective.settings import Card, Reading
 from inference.models.chat import load_backbone

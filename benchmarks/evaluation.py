@@ -5,12 +5,9 @@ python -m benchmarks.evaluation MEDIA harness|answers LMMS_PYTHON [FRAMES]
 """
 
 import json
-import os
 import shutil
 import statistics
-import subprocess
 import sys
-import time
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +15,7 @@ from tempfile import TemporaryDirectory
 import av
 from huggingface_hub import snapshot_download
 
-from benchmarks.timing import REELPROOF
+from benchmarks.timing import REELPROOF, measured
 from inference.models import defaults
 from inference.models.loading import dtype_name
 from inference.prompts import ANSWER_START, build_prompt
@@ -44,16 +41,6 @@ def write_cases(folder: Path, videos: list[Path], questions: int = 3) -> Path:
         for at, (question, options) in enumerate(list(QUESTIONS.items())[:questions])
     ]
     return write_lines(folder / "cases.jsonl", records)
-
-
-def measured(command: list[object], **environment: object) -> tuple[float, float]:
-    """Seconds, and peak memory in GiB."""
-    began, variables = time.perf_counter(), os.environ | {name: str(value) for name, value in environment.items()}
-    process = subprocess.Popen(list(map(str, command)), env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, output.decode()
-    return time.perf_counter() - began, usage.ru_maxrss / 2**20
 
 
 def ours(cases: Path, model: object, frames: int, *options: object, cache: Path | None = None):

@@ -1,6 +1,8 @@
 """Timing rivals in turn, in one run."""
 
+import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -24,3 +26,13 @@ def race(title: str, ours: Callable[[], object], peers: dict[str, Callable[[], o
     print(
         f"{title}: {', '.join(f'{name} {each:.2f} s' for name, each in medians.items())}: {ratio:.2f} times", flush=True
     )
+
+
+def measured(command: list[object], **environment: object) -> tuple[float, float]:
+    """Seconds, and peak memory in GiB."""
+    began, variables = time.perf_counter(), os.environ | {name: str(value) for name, value in environment.items()}
+    process = subprocess.Popen(list(map(str, command)), env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, output.decode()
+    return time.perf_counter() - began, usage.ru_maxrss / 2**20

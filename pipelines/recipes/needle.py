@@ -18,8 +18,7 @@ from pipelines.recipes.haystack import COLOURS, PROMPT, Haystack
 
 READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
-_PICTURES, _DECOYS, _NEEDLES = 192, 64, 96
-_VALIDATION, _VALIDATION_FRAMES = 8, 32
+_PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 96, 8, 32
 _FULL_LENGTH, _PERIOD = 0.75, 7
 
 
@@ -37,30 +36,24 @@ class NeedleCourse:
 
     def __init__(self, most_frames: int, video: Path | None = None) -> None:
         """Short videos need fewer pictures and needles, and most of their cost is encoding those."""
-        pictures = min(_PICTURES, 16 * most_frames)
-        self._plain, self._tricky = Haystack("train", pictures // 2, video), Haystack("train", pictures, video, _DECOYS)
-        self._unseen = Haystack("validation", _VALIDATION_FRAMES, video, _VALIDATION)
-        self._needles, self._needle = min(_NEEDLES, 32 * most_frames), lru_cache(None)(self._plain.needle)
-        self.identity = fingerprint("needle", _DECOYS, video and file_sha256(video))
+        self._haystack = Haystack("train", min(_PICTURES, 16 * most_frames), video)
+        self._needles, self._needle = min(_NEEDLES, 32 * most_frames), lru_cache(None)(self._haystack.needle)
+        self.identity = fingerprint("needle", video and file_sha256(video))
         self.kept: dict[str, Tensor] = {}
 
     def lesson(self, detective: Detective, number: int, most_frames: int) -> Lesson:
         """Four lessons in a row differ mainly in the needle's colour. An untrained bank hardly depends on the needle,
-        and otherwise that signal is lost in the pull towards whichever answer a batch has most of.
-
-        Decoys come once one segment is mastered. Without them the memory learns to note anything bold, and a
-        thousand frames nearly always have something of the kind."""
+        and otherwise that signal is lost in the pull towards whichever answer a batch has most of."""
         (turn, colour), size = divmod(number, len(COLOURS)), detective.reading.segment_frames
         chance = random.Random(turn)
         most = max(1, most_frames // size)
-        haystack = self._tricky if most > 1 else self._plain
         count = most if chance.random() < _FULL_LENGTH else chance.randint(1, most)
         place = chance.randrange(count * size)
         needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
-        segment = haystack.segment(place // size * size, size, (place, needle), turn)
+        segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
 
         def filler(at: int) -> Segment:
-            return haystack.segment(at * size, size, seed=number)
+            return self._haystack.segment(at * size, size, seed=number)
 
         background = Background(detective, PROMPT, filler, self.kept, "haystack", _PERIOD)
         return Lesson(background.around(segment, place // size, count, number), PROMPT, needle.letter, count == most)
@@ -69,5 +62,5 @@ class NeedleCourse:
         size, frames = detective.reading.segment_frames, min(most_frames, _VALIDATION_FRAMES)
         for number in range(_VALIDATION):
             needle = (number * frames // _VALIDATION, self._needle(self._needles + number))
-            segments = [self._unseen.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
+            segments = [self._haystack.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
             yield Lesson(detective.read(segments, [Asking(PROMPT)]), PROMPT, needle[1].letter)
