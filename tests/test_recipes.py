@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from inference.video.reader import Video
 from pipelines.recipes.background import Background
 from pipelines.recipes.clues import CluesCourse
 from pipelines.recipes.haystack import COLOURS, Haystack
+from pipelines.recipes.needle import READING, NeedleCourse
 from pipelines.recipes.stories import write_test_stories
 from tests.conftest import reelproof, reelproof_json
 
@@ -29,14 +31,23 @@ def colour_of(image):
     return max(COLOURS, key=lambda name: sum(n for n, rgb in pixels if math.dist(rgb, paints[name]) < 30))
 
 
-def test_decoys_have_a_needle_s_colour_and_no_card():
-    def has_card(frame):
-        return np.mean(np.asarray(frame.image).min(axis=2) == 255) > 0.5
+def test_long_needle_lessons_have_decoys_that_are_never_the_key_and_never_cover_it(monkeypatch):
+    def has_card(image):
+        return np.mean(np.asarray(image).min(axis=2) == 255) > 0.5
 
-    plain, tricky = ({frame.digest: frame for frame in Haystack("train", 2, decoys=n).frames(0, 200)} for n in (0, 8))
-    decoys = [frame for digest, frame in tricky.items() if digest not in plain]
-    assert (len(decoys), {colour_of(frame.image) for frame in decoys} >= {"red", "yellow"}) == (8, True)
-    assert not any(map(has_card, tricky.values())) and has_card(Haystack("train", 2).needle(0))
+    monkeypatch.setattr(Background, "around", lambda self, segment, at, count, number: {"needle": at})
+    monkeypatch.setattr(Background, "with_copies", lambda self, bank, *decoy: bank | {"decoy": decoy})
+    course, detective = NeedleCourse(1000), SimpleNamespace(reading=READING)
+    haystack = Haystack("train", 96)
+    decoys = {haystack.decoy(number).image.tobytes(): number % 4 for number in range(64)}
+    assert not any("decoy" in course.lesson(detective, number, 64).bank for number in range(8))
+    lessons = [each for number in range(40) if "decoy" in (each := course.lesson(detective, number, 1000)).bank]
+    assert {each.reply for each in lessons} == set("ABCD")
+    for lesson in lessons:
+        segment, places = lesson.bank["decoy"]
+        [colour] = [decoys[pixels] for frame in segment.frames if (pixels := frame.image.tobytes()) in decoys]
+        assert "ABCD"[colour] != lesson.reply and lesson.bank["needle"] not in places
+        assert not any(has_card(frame.image) for frame in segment.frames)
 
 
 def test_a_story_shows_each_key_during_its_clue(tmp_path):

@@ -1,7 +1,7 @@
 """Training on long banks at the cost of short ones."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -45,6 +45,14 @@ class Background:
         else:
             kept = kept.with_tokens(other * len(own), fresh)
         return kept.with_tokens(at * len(own), own)
+
+    def with_copies(self, bank: Bank, segment: Segment, places: Sequence[int]) -> Bank:
+        """One more segment, read with gradients at the first of these places and copied to the others. It is not
+        kept."""
+        read = self._remember(places[0], segment)
+        for at in places:
+            bank = bank.with_tokens(at * len(read), self._in_a_row(read, torch.tensor([at - places[0]])))
+        return bank
 
     def _standing_for_all(self, fresh: Bank, at: int, kept: Bank) -> Bank:
         """The kept bank, with every segment's gradient sent through the fresh one. With only its own, a step that

@@ -32,30 +32,17 @@ class Needle:
 @dataclass(frozen=True)
 class Haystack:
     """Its frames are drawn from `pictures` different ones: of a video, or else painted. Training and testing share no
-    painted picture and no kind of needle. Besides those, there are so many `decoys`: pictures with something bold
-    in a needle's colour, but no white card."""
+    painted picture and no kind of needle."""
 
     part: str
     pictures: int
     video: Path | None = None
-    decoys: int = 0
 
     @cached_property
     def _pool(self) -> list[Image.Image]:
         if self.video:
-            plain = [frame.image for frame in Video(self.video).sample(self.pictures, longest=_SIZE[0])]
-        else:
-            plain = [_painted(random.Random(f"{self.part} picture {number}")) for number in range(self.pictures)]
-        return [*plain, *(self._decoy(number, plain[number % len(plain)]) for number in range(self.decoys))]
-
-    def _decoy(self, number: int, picture: Image.Image) -> Image.Image:
-        chance, (turn, colour) = random.Random(f"{self.part} decoy {number}"), divmod(number, len(COLOURS))
-        if turn % 2:
-            figure = drawing(chance.choice(_THINGS["train"]), COLOURS[colour])
-        else:
-            figure, sides = Image.new("RGBA", (240, 240)), chance.randint(3, 8)
-            ImageDraw.Draw(figure).regular_polygon((120, 120, 120), sides, chance.randrange(90), COLOURS[colour])
-        return _showing(figure, chance.uniform(0.4, 1), picture, chance)
+            return [frame.image for frame in Video(self.video).sample(self.pictures, longest=_SIZE[0])]
+        return [_painted(random.Random(f"{self.part} picture {number}")) for number in range(self.pictures)]
 
     def frames(self, first: int, count: int, seed: int = 0) -> list[Frame]:
         """One a second."""
@@ -77,6 +64,16 @@ class Haystack:
         share = chance.uniform(0.6, 1)
         figure = drawing(chance.choice(_THINGS[self.part]), COLOURS[colour])
         return Needle(_showing(figure, share, Image.new("RGB", _SIZE, "white"), chance), colour)
+
+    def decoy(self, number: int) -> Needle:
+        """A drawing or a plain shape in a needle's colour, but on one of the pictures and not on a card."""
+        chance, (turn, colour) = random.Random(f"{self.part} decoy {number}"), divmod(number, len(COLOURS))
+        if turn % 3:
+            figure = drawing(chance.choice(_THINGS[self.part]), COLOURS[colour])
+        else:
+            figure, sides = Image.new("RGBA", (240, 240)), chance.randint(3, 8)
+            ImageDraw.Draw(figure).regular_polygon((120, 120, 120), sides, chance.randrange(90), COLOURS[colour])
+        return Needle(_showing(figure, chance.uniform(0.4, 1), chance.choice(self._pool), chance), colour)
 
 
 def _showing(figure: Image.Image, share: float, ground: Image.Image, chance: random.Random) -> Image.Image:

@@ -20,6 +20,7 @@ READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
 _PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 96, 8, 32
 _FULL_LENGTH, _PERIOD = 0.75, 7
+_DECOYS, _DECOYS_FROM, _SEGMENTS_A_DECOY = 64, 32, 32
 
 
 def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
@@ -37,6 +38,8 @@ class NeedleCourse:
     def __init__(self, most_frames: int, video: Path | None = None) -> None:
         """Short videos need fewer pictures and needles, and most of their cost is encoding those."""
         self._haystack = Haystack("train", min(_PICTURES, 16 * most_frames), video)
+        self._unseen = Haystack("validation", _VALIDATION_FRAMES, video)
+        self._decoy = lru_cache(None)(self._haystack.decoy)
         self._needles, self._needle = min(_NEEDLES, 32 * most_frames), lru_cache(None)(self._haystack.needle)
         self.identity = fingerprint("needle", video and file_sha256(video))
         self.kept: dict[str, Tensor] = {}
@@ -56,11 +59,25 @@ class NeedleCourse:
             return self._haystack.segment(at * size, size, seed=number)
 
         background = Background(detective, PROMPT, filler, self.kept, "haystack", _PERIOD)
-        return Lesson(background.around(segment, place // size, count, number), PROMPT, needle.letter, count == most)
+        bank = background.around(segment, place // size, count, number)
+        if most >= _DECOYS_FROM and number % 2 == turn % 2 and count > 2:
+            bank = background.with_copies(bank, *self._decoys(number, size, count, place // size))
+        return Lesson(bank, PROMPT, needle.letter, count == most)
+
+    def _decoys(self, number: int, size: int, count: int, taken: int) -> tuple[Segment, list[int]]:
+        """A segment with a decoy of another colour than the needle's, and its places. Without these the memory notes
+        anything bold, and a thousand frames nearly always have something of the kind. Met at the first lengths, they
+        undo what little has been learnt."""
+        chance = random.Random(f"decoy {number}")
+        decoy = self._decoy(chance.choice([each for each in range(_DECOYS) if (each - number) % len(COLOURS)]))
+        free = [at for at in range(1, count) if at != taken]
+        places = chance.sample(free, chance.randint(1, max(1, count // _SEGMENTS_A_DECOY)))
+        first = places[0] * size
+        return self._haystack.segment(first, size, (first + chance.randrange(size), decoy), number), places
 
     def validation(self, detective: Detective, most_frames: int) -> Iterator[Lesson]:
         size, frames = detective.reading.segment_frames, min(most_frames, _VALIDATION_FRAMES)
         for number in range(_VALIDATION):
             needle = (number * frames // _VALIDATION, self._needle(self._needles + number))
-            segments = [self._haystack.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
+            segments = [self._unseen.segment(first, size, needle, -1 - number) for first in range(0, frames, size)]
             yield Lesson(detective.read(segments, [Asking(PROMPT)]), PROMPT, needle[1].letter)
