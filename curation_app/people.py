@@ -20,6 +20,7 @@ from inference.errors import ReelproofError
 
 INVITE_DAYS, SHORTEST_PASSWORD = 7, 10
 _LONGEST_NAME, _LONGEST_PASSWORD, _DAY = 60, 1000, 86400
+_FIRST_CURATOR = "first curator"
 _HASHER = PasswordHasher()
 # A hash takes 64 MB, so a rush of logins waits its turn.
 _HASHING = threading.Semaphore(2)
@@ -44,6 +45,10 @@ def has_users(session: Session) -> bool:
     return session.scalar(select(UserRow.name).limit(1)) is not None
 
 
+def has_curator(session: Session) -> bool:
+    return session.scalar(select(UserRow.name).where(UserRow.role == Role.CURATOR, ~UserRow.disabled)) is not None
+
+
 def users(workspace: Workspace) -> list[UserRow]:
     with workspace.read() as session:
         return list(session.scalars(select(UserRow).order_by(UserRow.name)))
@@ -54,6 +59,12 @@ def invite(workspace: Workspace, role: Role = Role.ANNOTATOR, name: str | None =
     with workspace.write() as session:
         name = name and (user.name if (user := _user(session, name)) else _clean(name))
         return _issue(session, "invite", INVITE_DAYS, name, role)
+
+
+def invite_first_curator(workspace: Workspace) -> str | None:
+    """None if there is a curator. The link works only for as long as there is none, so spare ones lapse."""
+    with workspace.write() as session:
+        return None if has_curator(session) else _issue(session, "invite", INVITE_DAYS, None, _FIRST_CURATOR)
 
 
 def invitation(workspace: Workspace, token: str) -> TokenRow:
@@ -70,17 +81,17 @@ def join(workspace: Workspace, token: str, name: str, password: str) -> str:
         hashed = _HASHER.hash(password)
     with workspace.write() as session:
         invited = _invitation(session, token, lock=True)
-        name = invited.name or _clean(name)
+        name, role = invited.name or _clean(name), Role.CURATOR if invited.role == _FIRST_CURATOR else invited.role
         user = _user(session, name)
         reviewers = (each.casefold() for each in session.scalars(select(VerdictRow.reviewer).distinct()))
         # Only a curator, or someone invited by that name, can take over the verdicts given under it before logins.
-        if not invited.name and (user or (invited.role != Role.CURATOR and name.casefold() in reviewers)):
+        if not invited.name and (user or (role != Role.CURATOR and name.casefold() in reviewers)):
             raise ReelproofError("That name is taken. Choose another.")
         if user:
             user.password_hash = hashed
             _end_sessions(session, user.name)
         else:
-            session.add(UserRow(name=name, role=invited.role, password_hash=hashed))
+            session.add(UserRow(name=name, role=role, password_hash=hashed))
         session.delete(invited)
         return _issue(session, "session", workspace.review.session_days, user.name if user else name)
 
@@ -143,12 +154,13 @@ def _user(session: Session, name: str) -> UserRow | None:
 
 def _invitation(session: Session, token: str, *, lock: bool = False) -> TokenRow:
     row = session.get(TokenRow, _hash(token), with_for_update=lock)
-    if row is None or row.purpose != "invite" or row.expires < time.time():
+    lapsed = row and (row.expires < time.time() or (row.role == _FIRST_CURATOR and has_curator(session)))
+    if row is None or row.purpose != "invite" or lapsed:
         raise ReelproofError("This link has been used or has expired. Ask a curator for a new one.")
     return row
 
 
-def _issue(session: Session, purpose: str, days: float, name: str | None, role: Role | None = None) -> str:
+def _issue(session: Session, purpose: str, days: float, name: str | None, role: str | None = None) -> str:
     token = secrets.token_urlsafe(32)
     session.execute(delete(TokenRow).where(TokenRow.expires < time.time()))
     session.add(TokenRow(hash=_hash(token), purpose=purpose, name=name, role=role, expires=time.time() + days * _DAY))

@@ -62,7 +62,7 @@ def _hardware() -> str:
     where = torch.cuda.get_device_name() if device == "cuda" else device
     large = device == "cuda" and torch.cuda.get_device_properties(0).total_memory >= _LARGE_GPU_GB * 1e9
     advice = " It has room for Qwen3-VL: try --llm local:Qwen/Qwen3-VL-8B-Instruct." * large
-    return f"{usable_cores()} cores and {memory:.0f} GiB. Models run on {where} in {dtype_name(None)}.{advice}"
+    return f"Cores: {usable_cores()}. Memory: {memory:.0f} GiB. Models run on {where} in {dtype_name(None)}.{advice}"
 
 
 def _disk(folder: Path) -> str:

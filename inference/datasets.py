@@ -51,9 +51,8 @@ def split_of(dataset: Path, split: str | None) -> Path:
     if split == "all" or not (split or present):
         return dataset
     if split and split not in present:
-        raise ReelproofError(
-            f"{dataset}: has no split named {split}" + f"; it has {', '.join(present)}" * bool(present)
-        )
+        others = f"; it has {', '.join(present)}. A release has those that `export --splits` names" * bool(present)
+        raise ReelproofError(f"{dataset}: has no split named {split}{others}")
     return dataset / f"{split or present[-1]}.jsonl"
 
 

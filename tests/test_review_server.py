@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import pytest
 from sqlalchemy import select
@@ -91,6 +92,17 @@ def test_once_there_is_a_user_everything_needs_a_session(port, tmp_path):
         ]
         assert tries == [401] * FAILURES_A_NAME + [429]
     assert reelproof_json("users", "list") == [{"name": "Ann", "role": "annotator", "disabled": False}]
+
+
+def test_through_a_proxy_only_an_invite_gets_in_before_there_is_an_account(port, tmp_path):
+    workspace, proxied = team(tmp_path, 1), {"Host": "review.example.org", "X_Forwarded_For": "127.0.0.1"}
+    with serving(port):
+        client, link = Client(port), f"/invite/{people.invite(workspace, people.Role.CURATOR)}"
+        assert {client.request(path, **proxied)[0] for path in ("/", "/login", f"{link}/../../")} == {403}
+        assert client.request(f"/invite/{'x' * 43}", **proxied)[0] == 410
+        form = urlencode({"name": "Cat", "password": PASSWORD})
+        assert client.request(link, form, **proxied)[0] == 303
+        assert client.request("/", **proxied)[0] == 200
 
 
 def test_another_address_needs_logins_from_the_start(port, tmp_path):

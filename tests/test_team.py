@@ -250,6 +250,15 @@ def test_an_invite_works_once_and_only_hashes_are_stored(database, workspace):
         assert session.scalar(select(UserRow.password_hash)).startswith("$argon2id$")
 
 
+def test_spare_links_for_the_first_curator_lapse(database, workspace):
+    people.join(workspace, people.invite(workspace), "Ann", PASSWORD)
+    used, spare = people.invite_first_curator(workspace), people.invite_first_curator(workspace)
+    assert person(workspace, people.join(workspace, used, "Cat", PASSWORD)).curator
+    with pytest.raises(ReelproofError, match="has expired"):
+        people.join(workspace, spare, "Eve", PASSWORD)
+    assert people.invite_first_curator(workspace) is None
+
+
 def test_sessions_end(database, workspace):
     first = people.join(workspace, people.invite(workspace), "Ann", PASSWORD)
     second = people.join(workspace, people.invite(workspace, people.Role.CURATOR, "ann"), "", "another password")

@@ -7,7 +7,7 @@ import typer
 
 from curation_app.cli import eval_options as shared
 from curation_app.cli.options import DEFAULT_WORKSPACE, AsJson, Draft, Resplit, Shares, Videos, WorkspaceFolder
-from curation_app.cli.output import note, print_json, print_table
+from curation_app.cli.output import note, plural, print_json, print_table
 from inference.errors import ReelproofError
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def audit(
         print_table(("", "", ""), rows + [("", "Not checked", gap) for gap in found.not_checked], text_columns=(1, 2))
     if found.skipped:
         note(f"These could not be read:\n{listing(found.skipped)}", "yellow")
-    note(f"The page, with each finding's cases, is {out}")
+    note(f"Found {plural(len(found.flaws), 'flaw')}. The page, with each finding's cases, is {out}")
 
 
 def _page_place(out: Path) -> Path:

@@ -209,10 +209,8 @@ def _serving(workspace: "Workspace", host: str, port: int, reviewer: str | None)
         note(f"Review at {server.url}", "bold")
         if not is_loopback(host):
             note("Other machines can reach it, so everyone must log in. Outside a trusted network, put it behind TLS.")
-            if not any(each.role == people.Role.CURATOR and not each.disabled for each in people.users(workspace)):
-                note(
-                    f"Make the curator's account at {server.url}/invite/{people.invite(workspace, people.Role.CURATOR)}"
-                )
+        if (not is_loopback(host) or people.users(workspace)) and (token := people.invite_first_curator(workspace)):
+            note(f"Make the curator's account at {server.url}/invite/{token}")
         yield server
 
 

@@ -54,9 +54,7 @@ def export(
     if empty := [split for split in choice.shares if split not in release.splits]:
         note(f"No film was left for {' or '.join(empty)}.", "yellow")
     if splits and release.kept_in_place:
-        note(
-            f"{plural(release.kept_in_place, 'film')} stayed where an earlier release put them; --resplit deals afresh."
-        )
+        note(f"{plural(release.kept_in_place, 'film')} kept an earlier release's split; --resplit deals afresh.")
     for what, count in {"no answer": release.without_key, "a video that was not found": release.without_video}.items():
         if count:
             note(f"Cases with {what}: {count}.", "yellow")

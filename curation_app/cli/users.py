@@ -11,6 +11,8 @@ from curation_app.cli.output import note, print_json, print_table
 
 app = typer.Typer(help="Invite people to review, and manage their logins.", no_args_is_help=True, rich_markup_mode=None)
 
+_USUAL = "http://127.0.0.1:8501"
+
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
@@ -25,7 +27,7 @@ def invite(
         str | None, typer.Argument(metavar="[NAME]", help="Fix the name. A user sets a new password.")
     ] = None,
     role: Annotated[RoleName, typer.Option(help="A new user's role.")] = RoleName.ANNOTATOR,
-    url: Annotated[str, typer.Option("--url", metavar="URL", help="Where review is served.")] = "http://127.0.0.1:8501",
+    url: Annotated[str, typer.Option("--url", metavar="URL", help="Where review is served.")] = _USUAL,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -33,9 +35,13 @@ def invite(
     from curation_app import people
     from curation_app.workspace import Workspace
 
-    link = f"{url.rstrip('/')}/invite/{people.invite(Workspace(workspace), people.Role(role), name)}"
+    opened = Workspace(workspace)
+    link = f"{url.rstrip('/')}/invite/{people.invite(opened, people.Role(role), name)}"
     print_json({"link": link}) if as_json else print(link)
-    note(f"It works once, within {people.INVITE_DAYS} days.")
+    note(f"It works once, within {people.INVITE_DAYS} days." + " For another address, give --url." * (url == _USUAL))
+    with opened.read() as session:
+        if role != RoleName.CURATOR and not people.has_curator(session):
+            note("Once it is used, you must log in too. Make your own link with --role curator.", "yellow")
 
 
 @app.command("list")

@@ -21,6 +21,10 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+_NO_ACCOUNTS = (
+    "Until someone has an account, this server answers only on its own machine. Make the first with"
+    " `reelproof users invite --role curator --url ADDRESS`."
+)
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
@@ -70,14 +74,14 @@ class Guard:
 
     def _refusal(self, request: HTTPConnection) -> Response | None:
         headers, path = request.headers, request.scope["path"]
-        if not _from_own_page(headers) or not (self._access.logins() or _from_this_machine(headers)):
+        if not _from_own_page(headers):
             return PlainTextResponse("This server answers only its own pages.", 403)
-        request.state.person = self._access.person(request.cookies)
-        if (
-            request.state.person
-            or path == "/login"
-            or (path.startswith("/invite/") and path.count("/") == 2 and len(path) > 40)
-        ):
+        invited = path.startswith("/invite/") and path.count("/") == 2 and len(path) > 40
+        stranger = not self._access.logins() and not _from_this_machine(headers)
+        if stranger and not invited:
+            return PlainTextResponse(_NO_ACCOUNTS, 403)
+        request.state.person = None if stranger else self._access.person(request.cookies)
+        if request.state.person or invited or path == "/login":
             return None
         if "text/html" in headers.get("accept", ""):
             return RedirectResponse("/login", 303)

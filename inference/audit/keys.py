@@ -56,7 +56,10 @@ def key_length(cases: Sequence[Case]) -> Finding:
                 f" (chance: {fmean(chances):.1%})."
             )
             listed += hits if beats_chance(len(hits), chances, 2) else []
-    summary = " ".join(sentences) or "No case has one longest or shortest option."
+    summary = (
+        " ".join(sentences + ["Luck can explain that."] * (bool(sentences) and not listed))
+        or "No case has one longest or shortest option."
+    )
     return Finding(
         check="key_length", title="Key length", flaw=bool(listed), summary=summary, cases=listed, figures=figures
     )

@@ -119,7 +119,8 @@ def _tests(runs: Sequence[ComparedRun]) -> Table:
     units = " and ".join(dict.fromkeys(test.by for *_, test in tests))
     notes = [
         f"Differences are in points from the first run ({runs[0].name}), paired case by case. Their 95% intervals are"
-        f" bootstrapped, and p is from an exact two-sided permutation test, by {units}.",
+        f" bootstrapped, or exact where all changed alike, and p is from an exact two-sided permutation test, by"
+        f" {units}.",
         "Gained and lost count the cases that a rate has in one run alone, so for ShortErr a gain is for the worse.",
     ]
     if "case" in units:

@@ -30,6 +30,7 @@ class Review extends Component {
     this.find("#guide-dialog").onclose = () => {
       localStorage.setItem(guided, "yes");
       this.began = performance.now();
+      if (this.interrupted) this.player.video.play().catch(() => {});
     };
     const watching = setInterval(() => {
       if (this.app.isConnected) return;
@@ -155,6 +156,7 @@ class Review extends Component {
   }
 
   guide() {
+    this.interrupted = !this.player.video.paused;
     this.player.video.pause();
     openDialog(this.find("#guide-dialog"), () => this.find("#guide-dialog").close());
   }

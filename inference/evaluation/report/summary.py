@@ -144,8 +144,10 @@ def clear_notes(scores: Scores) -> list[str]:
     if not (steered := scores.clear):
         return []
     fired = ", ".join(f"{probe} probe {percent(share)}" for probe, share in steered.gates.items())
+    idle = " So this is the baseline. CLEAR needs 4 frames or more, and perhaps a tau from `reelproof calibrate`."
     return [
         f"CLEAR changed {percent(steered.changed)} of the answers. Layers at which a gate fired: {fired or 'none'}."
+        + idle * (not any(steered.gates.values()))
     ]
 
 
