@@ -7,13 +7,14 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sqlalchemy import select, update
+from sqlalchemy import event, select, update
 
 from curation_app import people
 from curation_app.funnel import funnel
 from curation_app.releases.exporting import export
 from curation_app.review import desk, tallies
 from curation_app.review.agreement import Annotator, reviews
+from curation_app.review.leases import release_unbegun
 from curation_app.review.queue import next_screen
 from curation_app.review.remarks import Remark, last_verdict, remark, undo, unskip
 from curation_app.review.rule import Fix
@@ -58,6 +59,22 @@ def test_people_in_any_order_give_each_step_its_reviews_and_all_are_blind(tmp_pa
     }
     assert all(each.blind for each in verdicts if each.step < 3)
     assert funnel(workspace).accepted == 6
+
+
+def test_no_query_goes_through_all_of_a_person_s_verdicts_for_each_case(tmp_path):
+    workspace, asked = team(tmp_path, 2, 2, check_every=1), []
+    work_through(workspace, "ann")
+    desk.set_check(workspace, 1, 1, True)
+    desk.reopen(workspace, "cat", 3, 1)
+    event.listen(workspace.engine, "before_cursor_execute", lambda *call: asked.append(call[2:4]))
+    work_through(workspace, "bob")
+    release_unbegun(workspace, "bob")
+    with workspace.engine.connect() as connection:
+        nested = [(sql, values) for sql, values in asked if "EXISTS" in sql]
+        plans = [
+            row[3] for sql, values in nested for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)
+        ]
+    assert {"case_id=?" in plan for plan in plans if " verdicts" in plan} == {True}
 
 
 def test_a_lease_keeps_a_case_until_it_runs_out(database, tmp_path):

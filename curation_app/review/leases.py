@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from curation_app.people import has_users
@@ -10,6 +10,11 @@ from curation_app.review.rule import Step
 from curation_app.settings import Review
 from curation_app.store.tables import CaseRow, ExposureRow, LeaseRow, VerdictRow
 from curation_app.workspace import Workspace
+
+
+def given_by(reviewer: str) -> ColumnElement[bool]:
+    """For looking among one case's verdicts. With a plain comparison, SQLite would go through all of the person's."""
+    return VerdictRow.reviewer + "" == reviewer
 
 
 def lease(session: Session, settings: Review, reviewer: str, row: CaseRow, step: int) -> None:
@@ -30,7 +35,7 @@ def may_resume(workspace: Workspace, reviewer: str) -> bool:
 
 
 def release_unbegun(workspace: Workspace, reviewer: str) -> None:
-    begun = exists().where(VerdictRow.case_id == LeaseRow.case_id, VerdictRow.reviewer == reviewer)
+    begun = exists().where(VerdictRow.case_id == LeaseRow.case_id, given_by(reviewer))
     with workspace.write() as session:
         session.execute(delete(LeaseRow).where(LeaseRow.reviewer == reviewer, ~begun))
 

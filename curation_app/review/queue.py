@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from curation_app.people import has_users
-from curation_app.review.leases import expose, lease
+from curation_app.review.leases import expose, given_by, lease
 from curation_app.review.rule import Step, lacking
 from curation_app.review.tasks import preview_of, task_for
 from curation_app.settings import Review
@@ -125,7 +125,7 @@ class _Queue:
             CaseRow.is_check,
             CaseRow.state == State.ACCEPTED,
             CaseRow.video_id.not_in(known),
-            ~exists().where(VerdictRow.case_id == CaseRow.id, VerdictRow.reviewer == self._reviewer),
+            ~exists().where(VerdictRow.case_id == CaseRow.id, given_by(self._reviewer)),
             ~exists().where(
                 other.state == State.OPEN, other.video_id == CaseRow.video_id, other.step == Step.RESTRICTED_VIEW
             ),
@@ -183,7 +183,7 @@ class _Queue:
     def _videos_with_work(self) -> Iterator[int]:
         """In the order of their best cases, each found by one step along an index."""
         last = (VerdictRow.step == Step.EVIDENCE) | (VerdictRow.said["action"].as_string() == "reject")
-        finished = exists().where(*_OF_CASE, VerdictRow.reviewer == self._reviewer, last)
+        finished = exists().where(*_OF_CASE, given_by(self._reviewer), last)
         waiting = (
             self._playable().add_columns(CaseRow.rank).where(CaseRow.state == State.OPEN, ~finished, ~self._skipped)
         )
