@@ -101,8 +101,8 @@ def again(folder: Path, media: Path) -> None:
 
 
 def workers(folder: Path, _: Path) -> None:
-    """Every stage of four drawn stories, from the workers' start, with each worker held to one core."""
-    films, seconds = [folder / f"{seed}.mp4" for seed in range(4)], []
+    """Every stage of two drawn stories, from the workers' start, with each worker held to one core."""
+    films, seconds = [folder / f"{seed}.mp4" for seed in range(2)], []
     for seed, film in enumerate(films):
         write_film(film, story(300 + seed))
     for count in (1, 2):

@@ -11,6 +11,7 @@ from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
 from curation_app.review.access import Access, Guard
+from curation_app.review.agreement import reviews
 from curation_app.review.api import api_routes
 from curation_app.review.logins import login_routes
 from curation_app.review.media import media_routes
@@ -22,6 +23,7 @@ from curation_app.workspace import Workspace
 def serve(folder: str, host: str, port: int, reviewer: str) -> None:
     workspace = Workspace(folder)
     settle_waiting(workspace)
+    threading.Thread(target=reviews, args=[workspace], daemon=True).start()  # So that Results need not count them all.
     access = Access(workspace, host, reviewer)
     load_config_options(
         {
