@@ -45,7 +45,10 @@ class Options:
 def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     reading, frames = needle.READING.changed(**options.reading), options.most_frames or needle.MOST_FRAMES
     schedule = options.applied_to(needle.needle_schedule(reading, frames))
-    return Plan(reading, [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)])
+    stages = [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)]
+    if len(schedule.lengths) > 1:
+        stages.append(Stage("polish", needle.NeedleCourse(frames, haystack, polish=True), needle.polishing(schedule)))
+    return Plan(reading, stages)
 
 
 def clues_plan(options: Options) -> Plan:

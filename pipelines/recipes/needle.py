@@ -30,13 +30,22 @@ def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
     return Schedule(steps=600, batch=4, lengths=lengths, settling=30, validate_every=100, **rates)
 
 
+def polishing(growing: Schedule) -> Schedule:
+    """A few slow steps at the full length, where the growing stage's rates overshoot."""
+    share = growing.slowing ** (len(growing.lengths) - 1) / 2
+    rates = {"learning_rate": share * growing.learning_rate, "embedding_rate": share * growing.embedding_rate}
+    return Schedule(steps=max(1, growing.steps // 15), batch=growing.batch, lengths=growing.lengths[-1:], **rates)
+
+
 class NeedleCourse:
     """Lessons are read over a background. Validation uses the true recurrence."""
 
     parallel = False
 
-    def __init__(self, most_frames: int, video: Path | None = None) -> None:
-        """Short videos need fewer pictures and needles, and most of their cost is encoding those."""
+    def __init__(self, most_frames: int, video: Path | None = None, *, polish: bool = False) -> None:
+        """Short videos need fewer pictures and needles, and most of their cost is encoding those. To `polish`, every
+        lesson has the full length and a depth of its own."""
+        self._polish = polish
         self._haystack = Haystack("train", min(_PICTURES, 16 * most_frames), video)
         self._unseen = Haystack("validation", _VALIDATION_FRAMES, video)
         self._decoy = lru_cache(None)(self._haystack.decoy)
@@ -48,9 +57,9 @@ class NeedleCourse:
         """Four lessons in a row differ mainly in the needle's colour. An untrained bank hardly depends on the needle,
         and otherwise that signal is lost in the pull towards whichever answer a batch has most of."""
         (turn, colour), size = divmod(number, len(COLOURS)), detective.reading.segment_frames
-        chance = random.Random(turn)
+        chance = random.Random(f"polish {number}" if self._polish else turn)
         most = max(1, most_frames // size)
-        count = most if chance.random() < _FULL_LENGTH else chance.randint(1, most)
+        count = most if self._polish or chance.random() < _FULL_LENGTH else chance.randint(1, most)
         place = chance.randrange(count * size)
         needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
         segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
