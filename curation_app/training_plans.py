@@ -47,7 +47,8 @@ def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     schedule = options.applied_to(needle.needle_schedule(reading, frames))
     stages = [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)]
     if len(schedule.lengths) > 1:
-        stages.append(Stage("polish", needle.NeedleCourse(frames, haystack, polish=True), needle.polishing(schedule)))
+        course = needle.NeedleCourse(frames, haystack, polish=True)
+        stages.append(Stage("polish", course, needle.polishing(schedule), derived=True))
     return Plan(reading, stages)
 
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from curation_app.training_plans import Options, needle_plan
 from inference.datasets import open_dataset
 from inference.replies import chosen_option, time_clues
 from inference.video.reader import Video
@@ -48,6 +49,11 @@ def test_long_needle_lessons_have_decoys_that_are_never_the_key_and_never_cover_
         [colour] = [decoys[pixels] for frame in segment.frames if (pixels := frame.image.tobytes()) in decoys]
         assert "ABCD"[colour] != lesson.reply and lesson.bank["needle"] not in places
         assert not any(has_card(frame.image) for frame in segment.frames)
+
+
+def test_a_needle_run_that_an_earlier_version_began_is_still_the_same_training():
+    stored = {"reading": "b0135ff1f56e41ecaef0fb73", "data": "dc0b6b2ae3209cd6714f4fdf"}
+    assert needle_plan(Options({})).identity == stored | {"schedule": "3842979ee3d13220c541456b"}
 
 
 def test_a_story_shows_each_key_during_its_clue(tmp_path):

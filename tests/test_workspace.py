@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import sqlite3
 from pathlib import Path
@@ -37,7 +36,7 @@ def test_migrations_make_the_tables_that_the_code_uses(database, workspace):
 
 def test_a_workspace_of_the_first_revision_opens_whole_and_its_review_goes_on(database, film, tmp_path):
     (folder := tmp_path / "old").mkdir()
-    with engine_on(database_url(folder, os.environ.get("REELPROOF_DATABASE_URL"))).begin() as connection:
+    with engine_on(database_url(folder)).begin() as connection:
         upgrade(connection, "0001")
         day = "2026-01-01 00:00:00"
 

@@ -58,12 +58,24 @@ class Stage:
     name: str
     course: Course
     schedule: Schedule
+    derived: bool = False
+    """Whether it follows from the stages before it, and so does not tell one training from another."""
 
 
 @dataclass(frozen=True)
 class Plan:
     reading: Reading
     stages: Sequence[Stage]
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """What a run must share with the one that it goes on from."""
+        own = [stage for stage in self.stages if not stage.derived]
+        return {
+            "reading": fingerprint(self.reading.model_dump()),
+            "data": fingerprint([stage.course.identity for stage in own]),
+            "schedule": fingerprint([stage.schedule.model_dump() for stage in own]),
+        }
 
 
 Report = Callable[[Step, int, int], None]
@@ -91,30 +103,27 @@ def train_memory(
         Room(detective, [Asking("")]).check(f"The longest video of the {stage.name}", stage.schedule.lengths[-1])
     detective.reading = plan.reading
     if not processes.is_main_process:
-        _train(detective, plan.stages, out, processes, lambda *_: None, save_seconds)
+        _train(detective, plan, out, processes, lambda *_: None, save_seconds)
         return None
     with held(out, "Another training is writing to {}. Wait for it, or choose another --out."):
-        _train(detective, plan.stages, out, processes, report, save_seconds)
+        _train(detective, plan, out, processes, report, save_seconds)
     return read_card(out)
 
 
 def _train(
     detective: Detective,
-    stages: Sequence[Stage],
+    plan: Plan,
     out: Path,
     processes: PartialState,
     report: Report,
     save_seconds: float,
 ) -> None:
-    memory, reading = detective.memory, detective.reading
+    memory, reading, stages = detective.memory, plan.reading, plan.stages
     weights = weights_hash(detective.backbone)
-    plan = {"model": weights, "reading": fingerprint(reading.model_dump())}
-    plan |= {"data": fingerprint([stage.course.identity for stage in stages])}
-    plan |= {"schedule": fingerprint([stage.schedule.model_dump() for stage in stages])}
     groups = [{"params": [memory.embedding]}, {"params": list(memory.layers.parameters())}]
     optimizer = torch.optim.AdamW(groups, weight_decay=0, fused=True)
     kept = {stage.name: stage.course.kept for stage in stages}
-    progress, saved = restore(out, plan, memory, optimizer, kept), time.monotonic()
+    progress, saved = restore(out, {"model": weights} | plan.identity, memory, optimizer, kept), time.monotonic()
 
     def save() -> None:
         if processes.is_main_process:
