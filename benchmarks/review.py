@@ -140,7 +140,7 @@ def crowded_store(folder: Path, count: int) -> Workspace:
 
 
 def queue(folder: Path, media: Path) -> None:
-    """Each store in turn, through the server alone, since these videos have no files; over two whole videos."""
+    """Each store in turn, through the server alone, since these videos have no files; over five whole videos."""
     with ExitStack() as stack:
         clients, seconds = {}, {}
         for count in (1200, 120_000):
@@ -148,7 +148,7 @@ def queue(folder: Path, media: Path) -> None:
             stack.enter_context(review_server(workspace.folder, "127.0.0.1", port, "ann"))
             clients[count], seconds[count] = Client(port), []
         tasks = {count: client.api()["task"] for count, client in clients.items()}
-        for _ in range(550):
+        for _ in range(1360):
             for count, client in clients.items():
                 began = time.perf_counter()
                 tasks[count] = client.pass_step(tasks[count])["task"]
@@ -156,7 +156,7 @@ def queue(folder: Path, media: Path) -> None:
     for count, each in seconds.items():
         print(
             f"{count} cases: verdict and next case in a median {1000 * statistics.median(each):.1f} ms; on a new"
-            f" video {1000 * each[269]:.1f} and {1000 * each[539]:.1f}"
+            f" video {', '.join(f'{1000 * took:.1f}' for took in each[269::270])}"
         )
     print(f"{statistics.median(seconds[120_000]) / statistics.median(seconds[1200]):.2f} times the time")
 
