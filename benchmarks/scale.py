@@ -11,12 +11,14 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
+from PIL import Image
 from playwright.sync_api import sync_playwright
-from sqlalchemy import select
+from sqlalchemy import insert, select, update
 
 from benchmarks.review import crowded_store, window
 from benchmarks.timing import REELPROOF, race
@@ -24,14 +26,19 @@ from curation_app.jobs.plan import FILES, file_name, keys_of
 from curation_app.ports import free_port
 from curation_app.review.launch import review_server
 from curation_app.settings import Settings
-from curation_app.store.tables import ResultRow, VideoRow
+from curation_app.store.tables import CaseRow, CharacterRow, ResultRow, SceneRow, State, TrackRow, VideoRow
 from curation_app.workspace import Workspace
+from inference.video.reader import Frame
 from pipelines.sample_film import story, write_film
 from tests.browsing import Client
 from tests.conftest import reelproof
 
 _SIZES, _FILMS = (1200, 120_000), 135
+_SCENES, _CHARACTERS, _TRACKS = 25, 12, 10
+_QUEUES = {"": "#options button", "answer-only": "#options button", "disagreements": "#verdicts tr"}
 _LAST_DRAWN = {
+    "scenes": "#list .scene",
+    "characters": "#gallery .face",
     "videos": "[data-testid=stDataFrame]",
     "cases": "text=Tick a row to open it",
     "write": "text=Add for review",
@@ -41,15 +48,50 @@ _LAST_DRAWN = {
 }
 
 
+def with_films(workspace: Workspace) -> Workspace:
+    """Each video gets scenes and characters, and every other reviewed one some disagreements."""
+    with workspace.write() as session:
+        videos = session.scalars(select(VideoRow.id)).all()
+        scenes = [(video, 280 * at) for video in videos for at in range(_SCENES)]
+        session.execute(insert(SceneRow), [{"video_id": video, "start": at, "end": at + 280} for video, at in scenes])
+        cast = [{"video_id": video, "number": at + 1} for video in videos for at in range(_CHARACTERS)]
+        session.execute(insert(CharacterRow), cast)
+        face = {
+            "quality": 1,
+            "boxes": [],
+            "vector": b"<" * 1024,
+            "portrait": Frame(0, Image.new("RGB", (192, 192))).jpeg,
+        }
+        tracks = [
+            {"video_id": each["video_id"], "character_id": number, "start": at, "end": at + 1, **face}
+            for number, each in enumerate(cast, 1)
+            for at in range(_TRACKS)
+        ]
+        session.execute(insert(TrackRow), tracks)
+        some = CaseRow.state == State.ACCEPTED, CaseRow.id % 10 == 0, CaseRow.video_id % 2 == 0
+        session.execute(update(CaseRow).where(*some).values(state=State.DISPUTED))
+    return workspace
+
+
 def pages(folder: Path, _: Path) -> None:
-    """A page is opened afresh, and timed until its last part is drawn. Each time comes after a new verdict."""
+    """A page is opened afresh, and timed until its last part is drawn. Each time comes after a new verdict, but for the
+    queues, which come last since a visit moves a person on to another video."""
     seconds: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     with ExitStack() as stack:
         tab, ports = window(stack.enter_context(sync_playwright())), {}
         for size in _SIZES:
             ports[size] = free_port("127.0.0.1", 0)
-            workspace = crowded_store(folder / str(size), size)
+            workspace = with_films(crowded_store(folder / str(size), size))
             stack.enter_context(review_server(workspace.folder, "127.0.0.1", ports[size], "ann"))
+
+        def visit(size: int, name: str, last: str) -> None:
+            began = time.perf_counter()
+            tab.goto(f"http://127.0.0.1:{ports[size]}/{name}")
+            while not tab.locator(last).count():
+                assert time.perf_counter() < began + 60, name
+                tab.wait_for_timeout(10)
+            seconds[name][size].append(time.perf_counter() - began)
+
         for _ in range(5):
             for size, port in ports.items():
                 (client := Client(port)).pass_step(client.api()["task"])
@@ -57,16 +99,13 @@ def pages(folder: Path, _: Path) -> None:
                 reelproof("status", "--workspace", folder / str(size))
                 seconds["status"][size].append(time.perf_counter() - began)
                 for name, last in _LAST_DRAWN.items():
-                    began = time.perf_counter()
-                    tab.goto(f"http://127.0.0.1:{port}/{name}")
-                    while not tab.locator(last).count():
-                        assert time.perf_counter() < began + 60, name
-                        tab.wait_for_timeout(10)
-                    seconds[name][size].append(time.perf_counter() - began)
+                    visit(size, name, last)
+        for (name, last), _, size in product(_QUEUES.items(), range(5), _SIZES):
+            visit(size, name, last)
     for name, by_size in seconds.items():
         small, large = (statistics.median(by_size[size]) for size in _SIZES)
         first = " and ".join(f"{by_size[size][0]:.2f}" for size in _SIZES)
-        print(f"{name}: {small:.2f} s and {large:.2f} s: {large / small:.2f} times; the first time {first}")
+        print(f"{name or 'review'}: {small:.2f} s and {large:.2f} s: {large / small:.2f} times; the first time {first}")
 
 
 def again(folder: Path, media: Path) -> None:
