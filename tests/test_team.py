@@ -15,8 +15,8 @@ from curation_app.releases.exporting import export
 from curation_app.review import desk, tallies
 from curation_app.review.agreement import Annotator, reviews
 from curation_app.review.leases import release_unbegun
-from curation_app.review.queue import next_screen
-from curation_app.review.remarks import Remark, last_verdict, remark, undo, unskip
+from curation_app.review.queue import next_screen, unskip
+from curation_app.review.remarks import Remark, last_verdict, remark, undo
 from curation_app.review.rule import Fix
 from curation_app.review.throttle import Throttle, Throttled
 from curation_app.review.verdicts import Verdict, record, settle_waiting
@@ -129,6 +129,10 @@ def test_a_skip_passes_a_case_on_and_a_flag_calls_a_curator(database, tmp_path):
         >= {"open": 1, "disputed": 1, "skipped": 1}.items()
     )
     assert [each.id for each in desk.search(workspace, desk.Search(remarked=True))] == [2]
+    for mode in ("human", "disputes"):
+        unskip(workspace, "ann", mode)
+    assert next_screen(workspace, "ann", mode="human")["counts"]["skipped"] == 0
+    assert next_screen(workspace, "ann", curator=False)["counts"]["skipped"] == 1
     unskip(workspace, "ann")
     assert task_of(workspace, "ann")["case"] == 1
 

@@ -17,8 +17,8 @@ from curation_app.people import Person
 from curation_app.review.bodies import body_of
 from curation_app.review.film_views import gallery, scene_list
 from curation_app.review.leases import may_resume, release_unbegun
-from curation_app.review.queue import Mode, next_screen
-from curation_app.review.remarks import Remark, last_verdict, remark, undo, unskip
+from curation_app.review.queue import Mode, next_screen, unskip
+from curation_app.review.remarks import Remark, last_verdict, remark, undo
 from curation_app.review.verdicts import Verdict, record
 from curation_app.scenes import SceneEdit, edit_scene
 from curation_app.workspace import Workspace
@@ -60,7 +60,7 @@ def api_routes(workspace: Workspace) -> list[Route]:
                 return remark(workspace, person.name, sent.remark)
             if sent.undo is not None:
                 return undo(workspace, person.name, sent.undo)
-            return unskip(workspace, person.name) if sent.unskip else ""
+            return unskip(workspace, person.name, sent.mode) if sent.unskip else ""
 
         if sent.leaving:
             release_unbegun(workspace, person.name)

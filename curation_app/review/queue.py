@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import ColumnElement, Select, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from curation_app.people import has_users
@@ -48,7 +48,7 @@ def next_screen(workspace: Workspace, reviewer: str, *, curator: bool = True, mo
         turns = queue.human() if mode == "human" else queue.disputes() if mode == "disputes" else queue.review(curator)
         screen: dict[str, Any] = {"task": None, "next": None}
         if not turns:
-            return screen | {"counts": queue.counts()}
+            return screen | {"counts": queue.counts(mode)}
 
         alike = [turn for turn in turns if turn.step == turns[0].step]
         row, step = session.get_one(CaseRow, turns[0].case), Step(turns[0].step)
@@ -60,6 +60,13 @@ def next_screen(workspace: Workspace, reviewer: str, *, curator: bool = True, mo
         expose(session, reviewer, row.video_id, step)
         task = task_for(session, row, step, reviewer) | {"left": len(alike)}
         return screen | {"task": task, "next": following and preview_of(session, following, Step(turns[0].step))}
+
+
+def unskip(workspace: Workspace, reviewer: str, mode: Mode = "review") -> str:
+    with workspace.write() as session:
+        skips = _Queue(session, workspace.review, reviewer).skips(mode)
+        session.execute(update(EventRow).where(EventRow.id.in_(skips)).values(kind="skip, taken back"))
+    return "The cases that you skipped are back."
 
 
 class _Queue:
@@ -92,16 +99,7 @@ class _Queue:
         return self._on_one_video(waiting, Step.CURATOR, video_id)
 
     def human(self) -> list[_Turn]:
-        """Accepted cases that nobody has answered in this pass, on videos of which this person has reviewed nothing."""
-        reviewed = select(ExposureRow.video_id).where(ExposureRow.reviewer == self._reviewer, ExposureRow.step > 0)
-        waiting = self._playable().where(
-            CaseRow.state == State.ACCEPTED,
-            CaseRow.video_id.not_in(reviewed),
-            ~exists().where(*_OF_CASE, VerdictRow.step == Step.HUMAN),
-            _KEYED,
-            *self._free,
-        )
-        current = self._current_video()
+        waiting, current = self._playable().where(*self._unanswered, *self._free), self._current_video()
         return (self._on_one_video(waiting, Step.HUMAN, current) if current else []) or self._on_one_video(
             waiting, Step.HUMAN
         )
@@ -135,15 +133,27 @@ class _Queue:
         found = self._session.execute(unseen.order_by(CaseRow.id).limit(1)).first()
         return self._session.get(CaseRow, found.id) if found else None
 
-    def counts(self) -> dict[str, int]:
+    def counts(self, mode: Mode) -> dict[str, int]:
         by_state = dict(self._session.execute(select(CaseRow.state, func.count()).group_by(CaseRow.state)).all())
-        skips = (
-            select(func.count())
-            .select_from(EventRow)
-            .join(CaseRow)
-            .where(*self._skips, CaseRow.state.not_in([State.REJECTED, State.WITHDRAWN]))
-        )
-        return {state: by_state.get(state, 0) for state in State} | {"skipped": self._session.scalar(skips) or 0}
+        skipped = self._session.scalar(select(func.count()).select_from(self.skips(mode).subquery())) or 0
+        return {state: by_state.get(state, 0) for state in State} | {"skipped": skipped}
+
+    def skips(self, mode: Mode) -> Select[int]:
+        """This person's skips of the cases that a page could show them again."""
+        shown = {
+            "review": [CaseRow.state.in_([State.OPEN, State.DISPUTED]) | CaseRow.is_check],
+            "disputes": [CaseRow.state == State.DISPUTED],
+            "human": self._unanswered,
+        }
+        return select(EventRow.id).join(CaseRow).where(*self._skips, *shown[mode])
+
+    @property
+    def _unanswered(self) -> list[ColumnElement[bool]]:
+        """Accepted cases that nobody has answered in the answer-only pass, on videos of which this person has reviewed
+        nothing."""
+        reviewed = select(ExposureRow.video_id).where(ExposureRow.reviewer == self._reviewer, ExposureRow.step > 0)
+        answered = exists().where(*_OF_CASE, VerdictRow.step == Step.HUMAN)
+        return [CaseRow.state == State.ACCEPTED, CaseRow.video_id.not_in(reviewed), ~answered, _KEYED]
 
     @property
     def _held_by_others(self) -> tuple[ColumnElement[bool], ...]:

@@ -4,7 +4,7 @@ import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, select
 
 from curation_app.review.leases import lease
 from curation_app.review.rule import Step
@@ -39,13 +39,6 @@ def remark(workspace: Workspace, reviewer: str, said: Remark) -> str:
         if said.kind == "skip":
             session.execute(delete(LeaseRow).where(LeaseRow.case_id == said.case, LeaseRow.reviewer == reviewer))
     return {"skip": "Skipped.", "flag": "Flagged for the curator.", "comment": "Comment saved."}[said.kind]
-
-
-def unskip(workspace: Workspace, reviewer: str) -> str:
-    with workspace.write() as session:
-        skips = EventRow.reviewer == reviewer, EventRow.kind == "skip"
-        session.execute(update(EventRow).where(*skips).values(kind="skip, taken back"))
-    return "The cases that you skipped are back."
 
 
 def last_verdict(workspace: Workspace, reviewer: str) -> int | None:

@@ -11,11 +11,11 @@ from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
 from curation_app.review.access import Access, Guard
-from curation_app.review.agreement import reviews
 from curation_app.review.api import api_routes
 from curation_app.review.logins import login_routes
 from curation_app.review.media import media_routes
 from curation_app.review.pages.navigation import show
+from curation_app.review.tallies import tally_of
 from curation_app.review.verdicts import settle_waiting
 from curation_app.workspace import Workspace
 
@@ -23,7 +23,7 @@ from curation_app.workspace import Workspace
 def serve(folder: str, host: str, port: int, reviewer: str) -> None:
     workspace = Workspace(folder)
     settle_waiting(workspace)
-    threading.Thread(target=reviews, args=[workspace], daemon=True).start()  # So that Results need not count them all.
+    threading.Thread(target=_count_verdicts, args=[workspace], daemon=True).start()
     access = Access(workspace, host, reviewer)
     load_config_options(
         {
@@ -52,6 +52,12 @@ def serve(folder: str, host: str, port: int, reviewer: str) -> None:
     routes = [*login_routes(access), *api_routes(workspace), *media_routes(workspace)]
     app = st.App(page, routes=routes, middleware=[Middleware(Guard, access)])
     uvicorn.run(app, host=host, port=port, log_level="error", timeout_graceful_shutdown=1, timeout_keep_alive=75)
+
+
+def _count_verdicts(workspace: Workspace) -> None:
+    """So that the first visit to Results need not count them all."""
+    with workspace.read() as session:
+        tally_of(workspace, session)
 
 
 def _leave_with_parent() -> None:
