@@ -10,9 +10,9 @@ from inference.subtitles.finding import Subtitles
 from inference.subtitles.reading import read_subtitles
 from inference.video.reader import Video
 from inference.video.sound import SPEECH_RATE, mono_blocks
-from pipelines.dialogue.choosing import dialogue_of
+from pipelines.dialogue.choosing import Dialogue, dialogue_of
 from pipelines.dialogue.speech import TICK, find_speech
-from pipelines.dialogue.timing import fit
+from pipelines.dialogue.timing import Fit, fit
 from tests.films import write_numbered
 
 RATES = [1, 25 / 23.976, 23.976 / 25, 24 / 25]
@@ -37,7 +37,7 @@ def test_shifted_or_stretched_subtitles_come_back(seed, shift, rate):
     found = fit(wrong := retimed(cues, shift, rate), speech)
     back = retimed(wrong, found.shift, found.rate)
     assert max(abs(a.start - b.start) for a, b in zip(back, cues, strict=True)) <= 0.35
-    assert fit(cues, speech).verdict == "right"
+    assert fit(cues, speech) == Fit("right")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -63,6 +63,8 @@ def test_real_subtitles_on_real_speech(media):
             [cue.start for cue in cues], abs=0.3
         )
     assert "may still be" in fit(retimed(cues, -5, 24 / 25), speech).cause
+    cancelling = fit(retimed(cues, 2.25, 23.976 / 25), speech)
+    assert cancelling.verdict == "right" and "may still be" in Dialogue(cues, "file", cancelling).remark
     assert fit(read_subtitles(media / "subtitles" / "sintel" / "sintel-en.vtt"), speech).verdict == "wrong"
 
 

@@ -37,7 +37,7 @@ class Dialogue:
         shift = f"shifted by {self.fit.shift:+.2f} s"
         doubt = f"; there are {self.fit.cause}" if self.fit.cause else ""
         return {
-            "right": "",
+            "right": doubt and f"its subtitles seem right{doubt}",
             "corrected": f"its subtitles were for another release, and were {shift}{rate}{doubt}",
             "unchecked": f"its subtitles' times are unchecked, since {self.fit.cause}",
             "wrong": f"its subtitles were set aside, since {self.fit.cause}; {made}",

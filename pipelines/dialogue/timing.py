@@ -30,8 +30,8 @@ Curve = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Fit:
-    """A cue's time t belongs at rate * t + shift. `cause` says why subtitles are unchecked or wrong, or why a
-    correction is in doubt."""
+    """A cue's time t belongs at rate * t + shift. `cause` says why subtitles are unchecked or wrong, or why
+    their frame rate is in doubt."""
 
     verdict: Literal["right", "corrected", "unchecked", "wrong"]
     shift: float = 0.0
@@ -72,13 +72,12 @@ def fit(cues: Sequence[Cue], speech: Speech) -> Fit:
         return Fit(
             "wrong", cause=f"they are for another cut of the film: one part lies {abs(astray):.0f} s off the rest"
         )
-    if not needed:
-        return Fit("right")
     talk = min(cues[-1].start, length) - cues[0].start
     close = [other for other in _RATES if curves[other][0].max() > whole.max() - _PRICE_OF_RATE]
     doubt = max(abs(other - rate) for other in close) * talk
     cause = f"too few lines to be sure of the frame rate, so they may still be {doubt:.1f} s off"
-    return Fit("corrected", shift, rate, cause if doubt > _NOTICEABLE else "")
+    cause = cause if doubt > _NOTICEABLE else ""
+    return Fit("corrected", shift, rate, cause) if needed else Fit("right", cause=cause)
 
 
 class _Heard:
