@@ -16,6 +16,7 @@ from pipelines.faces.characters import find_characters
 from pipelines.faces.model import FaceModel
 from pipelines.faces.track import box_overlap
 from pipelines.faces.tracking import find_tracks
+from pipelines.shots import detect_shots
 from tests.face_weights import buffalo_sc
 from tests.talkies import parade, write_cast, write_talkie
 
@@ -46,6 +47,12 @@ def main(media: Path, pack: Path) -> None:
             return find_characters(find_tracks(Video(path), model), {})
 
         race(path.name, ours, {"FaceAnalysis.get": lambda path=path: peer_faces(analysis, path)})
+        shots = detect_shots(Video(path))
+
+        def in_curate(path=path, shots=shots):
+            return find_characters(find_tracks(Video(path), model, shots=shots), {})
+
+        race("  with the shots known", in_curate, {"FaceAnalysis.get": lambda path=path: peer_faces(analysis, path)})
         boxes = [box for each in ours() for track in each.tracks for box in track.boxes]
         faces = peer_faces(analysis, path)
         missed = [

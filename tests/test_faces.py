@@ -17,6 +17,7 @@ from pipelines.faces.characters import find_characters
 from pipelines.faces.model import FaceModel
 from pipelines.faces.track import Track
 from pipelines.faces.tracking import find_tracks
+from pipelines.ingest import ingest
 from tests.conftest import reelproof_json
 from tests.talkies import parade, write_cast, write_talkie
 
@@ -73,6 +74,16 @@ def test_awkward_photos_give_the_right_face_or_a_message(media, model, tmp_path)
 def test_a_film_with_no_faces_has_no_characters_and_a_turned_one_has_its_own(film, media, model):
     assert find_characters(find_tracks(Video(film), model), {}) == []
     assert len(find_characters(find_tracks(Video(media / "awkward" / "made_rotation_90.mp4"), model), {})) >= 2
+
+
+@pytest.mark.weights
+def test_known_shots_give_the_same_tracks(media, model, tmp_path):
+    video = Video(media / "films" / "tears_of_steel.mp4")
+    alone, helped = (find_tracks(video, model, shots=shots) for shots in ((), ingest(video, tmp_path / "frames.zip")))
+    assert len(alone) > 10
+    assert [(each.span, each.boxes, each.portrait) for each in alone] == [
+        (each.span, each.boxes, each.portrait) for each in helped
+    ]
 
 
 def test_a_folder_named_like_a_film_is_its_own_cast(tmp_path):

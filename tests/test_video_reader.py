@@ -73,6 +73,19 @@ def test_a_scan_sees_each_frame_once(known):
     assert [start for start, _ in seen] == pytest.approx(times, abs=0.001)
 
 
+@settings(max_examples=10)
+@given(st.lists(st.integers(0, 990), min_size=1, max_size=12))
+def test_a_scan_for_some_times_has_the_frames_on_screen_at_them(known, places):
+    video, times = known
+    asked = sorted((int(place / 1000 * times[-1] * 24) + 0.5) / 24 for place in places)
+
+    def visit(decoded):
+        return [number_on(frame.to_image()) for start, end, frame in decoded for t in asked if start <= t < end]
+
+    seen = [number for stretch in video.scan(visit, only=asked) for number in stretch]
+    assert seen == [bisect_right(times, t) - 1 for t in asked]
+
+
 def test_the_playable_copy_keeps_the_clock(known, tmp_path):
     video, times = known
     write_playable(video, tmp_path / "copy.mp4")

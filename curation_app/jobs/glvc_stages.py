@@ -72,7 +72,7 @@ def scenes(work: Work) -> Done:
 
 
 def faces(work: Work) -> Done:
-    tracks = find_tracks(work.video(), work.models.faces, work.progress)
+    tracks = find_tracks(work.video(), work.models.faces, work.progress, work.shots)
     work.path()
     return Done({"tracks": len(tracks)}, lambda session, video: store_tracks(session, video.id, tracks))
 

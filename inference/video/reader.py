@@ -114,12 +114,16 @@ class Video:
         for frames in self._in_parallel(decode, self._runs(ordered)):
             yield from frames
 
-    def scan(self, visit: Callable[[Decoded], Result], *, rough: bool = False) -> Iterator[Result]:
+    def scan(
+        self, visit: Callable[[Decoded], Result], *, rough: bool = False, only: Sequence[float] = ()
+    ) -> Iterator[Result]:
         """Decode every frame once, on all cores. `visit` gets each stretch of frames and its results come in
-        time order. `rough` is faster, and gives exact times with slightly blocky pixels."""
+        time order. `rough` is faster, and gives exact times with slightly blocky pixels. With `only`, frames that
+        are on screen at none of those times may be left out, and the one before seems to stay."""
+        wanted = [self._ticks(time) for time in sorted([*only, self.duration])] if only else []
 
         def decode(track: Track, stretch: tuple[int | None, int | None]) -> Result:
-            return visit(self._between(track, *stretch))
+            return visit(self._between(track, *stretch, wanted))
 
         with closing(Track(self.path)) as track:
             track.check_clock()
@@ -143,10 +147,10 @@ class Video:
     def _ticks(self, time: float) -> int:
         return self._origin + math.floor((time + _SAME_TIME) / self._tick)
 
-    def _between(self, track: Track, start: int | None, end: int | None) -> Decoded:
+    def _between(self, track: Track, start: int | None, end: int | None, wanted: Sequence[int] = ()) -> Decoded:
         tick_seconds = float(self._tick)
         shown: tuple[float, VideoFrame] | None = None
-        for tick, frame in track.frames(start):
+        for tick, frame in track.frames(start, wanted):
             time = (tick - self._origin) * tick_seconds
             if (start is not None and tick < start) or (shown and time <= shown[0]):
                 continue

@@ -1,6 +1,7 @@
-"""Finding tracks. One decode gives the shots and a look at the faces each second."""
+"""Finding tracks. One decode gives a look at the faces each second, and the shots if they are not known."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -34,8 +35,12 @@ class Sighting:
     portrait: bytes
 
 
-def find_tracks(video: Video, model: FaceModel, progress: Progress = lambda _: None) -> list[Track]:
+def find_tracks(
+    video: Video, model: FaceModel, progress: Progress = lambda _: None, shots: Sequence[Shot] = ()
+) -> list[Track]:
+    """With its `shots`, about half of a film's frames need not be decoded."""
     sightings: list[Sighting] = []
+    middles = np.arange(0.5, video.duration).tolist()
 
     def visit(decoded: Decoded) -> tuple[Times, Miniatures, list[Sighting]]:
         scaler, seen = VideoReformatter(), list[Sighting]()
@@ -55,12 +60,15 @@ def find_tracks(video: Video, model: FaceModel, progress: Progress = lambda _: N
         return *miniatures_of(looking()), seen
 
     def stretches() -> Iterator[tuple[Times, Miniatures]]:
-        for times, miniatures, seen in video.scan(visit):
+        for times, miniatures, seen in video.scan(visit, only=middles if shots else ()):
             sightings.extend(seen)
             progress(times[-1] / video.duration if len(times) else 0.0)
             yield times, miniatures
 
-    shots = shots_from(stretches(), video.duration)
+    if shots:
+        deque(stretches(), maxlen=0)
+    else:
+        shots = shots_from(stretches(), video.duration)
     by_shot = groupby(sightings, lambda each: bisect_right(shots, each.second + 0.5, key=lambda shot: shot.start) - 1)
     return [track for shot, seen in by_shot for track in follow(list(seen), shots[shot])]
 
