@@ -1,6 +1,6 @@
 """How near LLM mining comes to the possible call rate, on a loopback server that takes 1 s a reply.
 
-python -m benchmarks.call_rate [VIDEOS...]
+python -m benchmarks.call_rate [VIDEOSxSTORIES...]
 """
 
 import os
@@ -24,11 +24,12 @@ from tests.services import KEY, Server
 AT_ONCE = 32
 
 
-def measure(folder: Path, videos: int) -> None:
-    """The videos are ingested first, since that makes no call."""
+def measure(folder: Path, videos: int, stories: int) -> None:
+    """Each video is so many drawn stories in a row. They are ingested first, since that makes no call."""
     workspace, settings = Workspace(folder, create=True), Settings()
     for seed in range(videos):
-        write_film(folder / f"{seed}.mp4", story(200 + seed))
+        scenes = [scene for at in range(stories) for scene in story(200 + seed * stories + at)]
+        write_film(folder / f"{seed}.mp4", scenes)
         add_video(workspace, folder / f"{seed}.mp4")
     models = Models(workspace, settings, Spending())
     for task in plan(workspace, settings, "mine"):
@@ -45,7 +46,7 @@ def measure(folder: Path, videos: int) -> None:
         calling = server.calls[-1].at + 1 - server.calls[0].at
         subprocess.run(command, **options)
         print(
-            f"{videos} videos: {calls} calls, at most {server.most_flying} at once;"
+            f"{videos} videos of {stories} stories: {calls} calls, at most {server.most_flying} at once;"
             f" {calls / calling / AT_ONCE:.1%} of the "
             f"possible rate from first call to last reply ({calling:.0f} s), {calls / whole / AT_ONCE:.1%} over"
             " the whole "
@@ -54,6 +55,6 @@ def measure(folder: Path, videos: int) -> None:
 
 
 if __name__ == "__main__":
-    for count in map(int, sys.argv[1:] or [1, 8]):
+    for size in sys.argv[1:] or ["1x1", "8x1", "1x20"]:
         with TemporaryDirectory() as scratch:
-            measure(Path(scratch), count)
+            measure(Path(scratch), *map(int, size.split("x")))

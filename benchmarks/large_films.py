@@ -1,6 +1,6 @@
 """`curate` on a three-hour film and on a 4K one, with its default models.
 
-python -m benchmarks.large_films MEDIA long | sharp
+python -m benchmarks.large_films MEDIA long | sharp | probed
 """
 
 import sys
@@ -19,6 +19,7 @@ from curation_app.store.tables import ResultRow
 from curation_app.workspace import Workspace
 from inference.video.files import videos_under
 from inference.video.reader import Video
+from pipelines.sample_film import story, write_film
 
 _SIZE, _FPS, _MINUTES = (640, 360), 12, 180
 
@@ -77,6 +78,16 @@ def sharp(folder: Path, media: Path) -> None:
     curate(folder, films)
 
 
+def probed(folder: Path, _: Path) -> None:
+    """A drawn story at 720p and at 4K, since it gives questions to probe."""
+    write_film(source := folder / "story.mp4", story(300))
+    films = [
+        made(f"{height}p-story.mp4", "-i", source, "-preset", "ultrafast", "-vf", f"scale={height * 16 // 9}:{height}")
+        for height in (720, 2160)
+    ]
+    curate(folder, films)
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {"long": long, "sharp": sharp}[sys.argv[2]](Path(scratch), Path(sys.argv[1]).resolve())
+        {"long": long, "sharp": sharp, "probed": probed}[sys.argv[2]](Path(scratch), Path(sys.argv[1]).resolve())
