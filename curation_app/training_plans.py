@@ -45,10 +45,10 @@ class Options:
 def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     reading, frames = needle.READING.changed(**options.reading), options.most_frames or needle.MOST_FRAMES
     schedule = options.applied_to(needle.needle_schedule(reading, frames))
-    stages = [Stage("needles", needle.NeedleCourse(frames, haystack), schedule)]
+    course = needle.NeedleCourse(frames, haystack)
+    stages = [Stage("needles", course, schedule)]
     if len(schedule.lengths) > 1:
-        course = needle.NeedleCourse(frames, haystack, polish=True)
-        stages.append(Stage("polish", course, needle.polishing(schedule), derived=True))
+        stages.append(Stage("polish", course.afresh(), needle.polishing(schedule), derived=True))
     return Plan(reading, stages)
 
 
