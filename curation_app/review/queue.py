@@ -140,7 +140,7 @@ class _Queue:
 
     def skips(self, mode: Mode) -> Select[int]:
         """This person's skips of the cases that a page could show them again."""
-        shown = {
+        shown: dict[Mode, list[ColumnElement[bool]]] = {
             "review": [CaseRow.state.in_([State.OPEN, State.DISPUTED]) | CaseRow.is_check],
             "disputes": [CaseRow.state == State.DISPUTED],
             "human": self._unanswered,
