@@ -48,7 +48,7 @@ def needle_plan(options: Options, haystack: Path | None = None) -> Plan:
     course = needle.NeedleCourse(frames, haystack)
     stages = [Stage("needles", course, schedule)]
     if len(schedule.lengths) > 1:
-        stages.append(Stage("polish", course.afresh(), needle.polishing(schedule), derived=True))
+        stages.append(Stage("polish", course.to_polish(), needle.polishing(schedule), derived=True))
     return Plan(reading, stages)
 
 

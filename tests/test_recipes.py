@@ -40,8 +40,8 @@ def test_long_needle_lessons_have_decoys_that_are_never_the_key_and_never_cover_
     monkeypatch.setattr(Background, "with_copies", lambda self, bank, *decoy: bank | {"decoy": decoy})
     course, detective = NeedleCourse(1000), SimpleNamespace(reading=READING)
     haystack = Haystack("train", 96)
-    decoys = {haystack.decoy(number).image.tobytes(): number % 4 for number in range(96)}
-    assert not any("decoy" in course.lesson(detective, number, 16).bank for number in range(8))
+    decoys = {haystack.decoy(number).image.tobytes(): number % 4 for number in range(64)}
+    assert not any("decoy" in course.lesson(detective, number, 64).bank for number in range(8))
     lessons = [each for number in range(40) if "decoy" in (each := course.lesson(detective, number, 1000)).bank]
     assert {each.reply for each in lessons} == set("ABCD")
     for lesson in lessons:
@@ -49,15 +49,6 @@ def test_long_needle_lessons_have_decoys_that_are_never_the_key_and_never_cover_
         [colour] = [decoys[pixels] for frame in segment.frames if (pixels := frame.image.tobytes()) in decoys]
         assert "ABCD"[colour] != lesson.reply and lesson.bank["needle"] not in places
         assert not any(has_card(frame.image) for frame in segment.frames)
-
-
-def test_long_needle_lessons_keep_early_needles_and_short_videos_in_practice(monkeypatch):
-    monkeypatch.setattr(Background, "around", lambda self, segment, at, count, number: (at, count))
-    monkeypatch.setattr(Background, "with_copies", lambda self, bank, *decoy: bank)
-    course, detective = NeedleCourse(1000), SimpleNamespace(reading=READING)
-    at, count = np.transpose([course.lesson(detective, number, 1000).bank for number in range(400)])
-    assert (at < count).all() and count.max() == 250
-    assert min(np.mean(at < 6), np.mean(at >= 125), np.mean(count <= 30)) > 0.1
 
 
 def test_a_needle_run_that_an_earlier_version_began_is_still_the_same_training():

@@ -66,16 +66,14 @@ class Haystack:
         return Needle(_showing(figure, share, Image.new("RGB", _SIZE, "white"), chance), colour)
 
     def decoy(self, number: int) -> Needle:
-        """A plain shape in a needle's colour, but on one of the pictures and not on a card."""
-        chance, colour = random.Random(f"{self.part} decoy {number}"), number % len(COLOURS)
-        figure = _shape(COLOURS[colour], chance)
+        """A drawing or a plain shape in a needle's colour, but on one of the pictures and not on a card."""
+        chance, (turn, colour) = random.Random(f"{self.part} decoy {number}"), divmod(number, len(COLOURS))
+        if turn % 3:
+            figure = drawing(chance.choice(_THINGS[self.part]), COLOURS[colour])
+        else:
+            figure, sides = Image.new("RGBA", (240, 240)), chance.randint(3, 8)
+            ImageDraw.Draw(figure).regular_polygon((120, 120, 120), sides, chance.randrange(90), COLOURS[colour])
         return Needle(_showing(figure, chance.uniform(0.4, 1), chance.choice(self._pool), chance), colour)
-
-
-def _shape(colour: str, chance: random.Random) -> Image.Image:
-    figure = Image.new("RGBA", (240, 240))
-    ImageDraw.Draw(figure).regular_polygon((120, 120, 120), chance.randint(3, 8), chance.randrange(90), colour)
-    return figure
 
 
 def _showing(figure: Image.Image, share: float, ground: Image.Image, chance: random.Random) -> Image.Image:

@@ -21,7 +21,7 @@ READING = Reading(segment_frames=4)
 MOST_FRAMES = 1000
 _PICTURES, _NEEDLES, _VALIDATION, _VALIDATION_FRAMES = 96, 96, 8, 32
 _FULL_LENGTH, _PERIOD = 0.75, 7
-_VARIED_FROM, _DECOYS, _SEGMENTS_A_DECOY = 8, 96, 32
+_DECOYS, _DECOYS_FROM, _SEGMENTS_A_DECOY = 64, 32, 32
 
 
 def needle_schedule(reading: Reading, most_frames: int) -> Schedule:
@@ -38,22 +38,6 @@ def polishing(growing: Schedule) -> Schedule:
     return Schedule(steps=max(1, growing.steps // 15), batch=growing.batch, lengths=growing.lengths[-1:], **rates)
 
 
-def _alike(turn: int, most: int, size: int) -> tuple[int, int]:
-    """The segments and the needle's frame of four lessons that differ mainly in its colour. An untrained bank hardly
-    depends on the needle, and otherwise that signal is lost in the pull towards a batch's commonest answer."""
-    chance = random.Random(turn)
-    count = most if chance.random() < _FULL_LENGTH else chance.randint(1, most)
-    return count, chance.randrange(count * size)
-
-
-def _varied(number: int, most: int, size: int) -> tuple[int, int]:
-    """Those of one lesson. Short videos and early needles come more than their share, or the memory forgets how to
-    read with a short bank behind it."""
-    chance = random.Random(f"lesson {number}")
-    count = most if chance.random() < _FULL_LENGTH else round(most ** chance.random())
-    return count, int(chance.random() ** 2 * count * size)
-
-
 class NeedleCourse:
     """Lessons are read over a background. Validation uses the true recurrence."""
 
@@ -61,6 +45,7 @@ class NeedleCourse:
 
     def __init__(self, most_frames: int, video: Path | None = None) -> None:
         """Short videos need fewer pictures and needles, and most of their cost is encoding those."""
+        self._polish = False
         self._haystack = Haystack("train", min(_PICTURES, 16 * most_frames), video)
         self._unseen = Haystack("validation", _VALIDATION_FRAMES, video)
         self._decoy = lru_cache(None)(self._haystack.decoy)
@@ -68,16 +53,20 @@ class NeedleCourse:
         self.identity = fingerprint("needle", video and file_sha256(video))
         self.kept: dict[str, Tensor] = {}
 
-    def afresh(self) -> "NeedleCourse":
-        """For another stage, with the same pictures and no background yet."""
+    def to_polish(self) -> "NeedleCourse":
+        """With the same pictures and a background of its own. Every lesson has the full length and its own depth."""
         course = copy.copy(self)
-        course.kept = {}
+        course._polish, course.kept = True, {}
         return course
 
     def lesson(self, detective: Detective, number: int, most_frames: int) -> Lesson:
+        """Four lessons in a row differ mainly in the needle's colour. An untrained bank hardly depends on the needle,
+        and otherwise that signal is lost in the pull towards whichever answer a batch has most of."""
         (turn, colour), size = divmod(number, len(COLOURS)), detective.reading.segment_frames
+        chance = random.Random(f"polish {number}" if self._polish else turn)
         most = max(1, most_frames // size)
-        count, place = _varied(number, most, size) if most >= _VARIED_FROM else _alike(turn, most, size)
+        count = most if self._polish or chance.random() < _FULL_LENGTH else chance.randint(1, most)
+        place = chance.randrange(count * size)
         needle = self._needle(random.Random(f"needle {number}").choice(range(colour, self._needles, len(COLOURS))))
         segment = self._haystack.segment(place // size * size, size, (place, needle), turn)
 
@@ -86,7 +75,7 @@ class NeedleCourse:
 
         background = Background(detective, PROMPT, filler, self.kept, "haystack", _PERIOD)
         bank = background.around(segment, place // size, count, number)
-        if most >= _VARIED_FROM and number % 2 == turn % 2 and count > 2:
+        if most >= _DECOYS_FROM and number % 2 == turn % 2 and count > 2:
             bank = background.with_copies(bank, *self._decoys(number, size, count, place // size))
         return Lesson(bank, PROMPT, needle.letter, count == most)
 
