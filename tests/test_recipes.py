@@ -51,6 +51,15 @@ def test_long_needle_lessons_have_decoys_that_are_never_the_key_and_never_cover_
         assert not any(has_card(frame.image) for frame in segment.frames)
 
 
+def test_polishing_has_its_own_background_and_only_full_lengths(monkeypatch):
+    monkeypatch.setattr(Background, "around", lambda self, segment, at, count, number: count)
+    growing, polish = (stage.course for stage in needle_plan(Options({})).stages)
+    detective = SimpleNamespace(reading=READING)
+    assert growing.kept is not polish.kept
+    assert {polish.lesson(detective, number, 64).bank for number in range(60)} == {16}
+    assert len({growing.lesson(detective, number, 64).bank for number in range(60)}) > 1
+
+
 def test_a_needle_run_that_an_earlier_version_began_is_still_the_same_training():
     stored = {"reading": "b0135ff1f56e41ecaef0fb73", "data": "dc0b6b2ae3209cd6714f4fdf"}
     assert needle_plan(Options({})).identity == stored | {"schedule": "3842979ee3d13220c541456b"}
