@@ -3,6 +3,7 @@ Usage: MEDIA [PACK]"""
 
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import av
@@ -43,16 +44,12 @@ def main(media: Path, pack: Path) -> None:
         *DATA.glob("1080p.mp4"),
     ]:
 
-        def ours(path=path):
-            return find_characters(find_tracks(Video(path), model), {})
-
-        race(path.name, ours, {"FaceAnalysis.get": lambda path=path: peer_faces(analysis, path)})
-        shots = detect_shots(Video(path))
-
-        def in_curate(path=path, shots=shots):
+        def ours(path=path, shots=()):
             return find_characters(find_tracks(Video(path), model, shots=shots), {})
 
-        race("  with the shots known", in_curate, {"FaceAnalysis.get": lambda path=path: peer_faces(analysis, path)})
+        peer = {"FaceAnalysis.get": partial(peer_faces, analysis, path)}
+        race(path.name, ours, peer)
+        race("  with the shots known", partial(ours, shots=detect_shots(Video(path))), peer)
         boxes = [box for each in ours() for track in each.tracks for box in track.boxes]
         faces = peer_faces(analysis, path)
         missed = [
