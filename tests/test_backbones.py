@@ -1,9 +1,12 @@
 """Every backbone family against its model's own processor and `generate`, on tiny checkpoints in float32."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from inference.clear import passes
 from inference.clear.chat import ClearChat
@@ -12,6 +15,7 @@ from inference.clear.oracle import Oracle
 from inference.clear.steering import Steering
 from inference.errors import TooLong
 from inference.models.backbones import FAMILIES
+from inference.models.backbones.packed import attend_in_windows
 from inference.models.chat import Request, load_backbone
 from inference.models.features import FeatureStore
 from inference.models.local import LocalChat
@@ -130,3 +134,14 @@ def test_patches_encoded_together_are_those_encoded_alone(backbone):
     together.at_once = 4
     for one, other in zip(alone.shown(VIDEO)[0], together.shown(VIDEO)[0], strict=True):
         assert torch.allclose(one.features, other.features, atol=1e-5)
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=6))
+@example([4, 4, 4])
+def test_no_token_attends_outside_its_window(sizes):
+    query, key, value = torch.randn(3, 1, 2, sum(sizes), 8, generator=torch.Generator().manual_seed(0))
+    own = torch.block_diag(*(torch.ones(size, size, dtype=torch.bool) for size in sizes))
+    plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, own, scale=0.3)
+    edges = torch.tensor([0, *sizes]).cumsum(0).int()
+    packed, _ = attend_in_windows(SimpleNamespace(scaling=0.3), query, key, value, edges, max(sizes))
+    torch.testing.assert_close(packed, plain[0].transpose(0, 1))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from transformers.models.llama.modeling_llama import rotate_half
 
-from inference.detective.attention import attend_in_blocks
+from inference.detective.attention import attend_in_blocks, attend_unpadded
 from inference.detective.memory import Memory
 from inference.detective.recurrence import Asking, Detective
 from inference.detective.room import Room
@@ -36,7 +36,7 @@ def detective(tmp_path_factory):
     def detective(family="smolvlm", **settings):
         memory, noise = Memory(backbone(family)), torch.Generator().manual_seed(0)
         for each in memory.parameters():
-            each.data += 0.1 * torch.randn(each.shape, generator=noise)
+            each.data += 0.1 * torch.randn(each.shape, generator=noise).to(each.device)
         ratio = 64 if family.startswith("qwen") else 6
         return Detective(backbone(family), memory, Reading(**{"segment_frames": 4, "ratio": ratio} | settings))
 
@@ -62,9 +62,10 @@ def one_pass(detective, parts, asking):
             held + count,
         )
     runs, starts = [*runs, question := detective.question(asking.prompt)], [*starts, held]
+    device = backbone.model.device
     is_memory, owner = (
-        torch.tensor(is_memory + [False] * len(question)),
-        torch.tensor(owner + [len(parts)] * len(question)),
+        torch.tensor(is_memory + [False] * len(question), device=device),
+        torch.tensor(owner + [len(parts)] * len(question), device=device),
     )
     whole, places = (
         Tokens.joined(runs),
@@ -74,7 +75,8 @@ def one_pass(detective, parts, asking):
     earlier = (owner[:, None] > owner[is_memory]) & ((owner[:, None] == len(parts)) | detective.reading.history)
 
     def turned(vectors, positions):
-        cos, sin = backbone.decoder.rotary_emb(vectors, backbone.placing([], positions[:, None])["position_ids"])
+        placed = backbone.placing([], positions[:, None].to(device))
+        cos, sin = backbone.decoder.rotary_emb(vectors, placed["position_ids"])
         return vectors * cos + rotate_half(vectors) * sin
 
     hidden = whole.embeddings
@@ -95,7 +97,7 @@ def one_pass(detective, parts, asking):
         hidden = hidden + attention.o_proj((weights @ values.repeat_interleave(group, 0)).transpose(0, 1).flatten(1))
         hidden = hidden + layer.mlp(layer.post_attention_layernorm(hidden))
         if whole.deep is not None and depth < len(whole.deep):
-            hidden = hidden.index_put((whole.visual,), whole.deep[depth], accumulate=True)
+            hidden = hidden.index_put((whole.visual.to(device),), whole.deep[depth], accumulate=True)
     return backbone.head(backbone.decoder.norm(hidden[-1]))
 
 
@@ -193,7 +195,7 @@ def test_a_background_is_the_true_bank_and_then_repeats_in_place(detective, fami
 
 
 @given(st.integers(0, 40), st.integers(1, 300), st.lists(st.integers(0, 200), min_size=1, max_size=3))
-def test_attention_in_blocks_is_plain_attention(held, count, paddings):
+def test_attention_over_a_bank_is_plain_attention(held, count, paddings):
     """A row's padding comes between the bank and its own tokens."""
     noise, places = torch.Generator().manual_seed(0), torch.arange(held + count)
     query = torch.randn(len(paddings), 6, count, 8, generator=noise)
@@ -203,6 +205,8 @@ def test_attention_in_blocks_is_plain_attention(held, count, paddings):
     plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3, enable_gqa=True)
     blocks, _ = attend_in_blocks(None, query, key, value, real if any(paddings) else None, 0.3)
     torch.testing.assert_close(blocks[real[:, held:]], plain.transpose(1, 2)[real[:, held:]])
+    if not any(paddings):
+        torch.testing.assert_close(attend_unpadded(None, query, key, value, None, 0.3)[0], plain.transpose(1, 2))
 
 
 @pytest.mark.parametrize("family", BUILDERS)

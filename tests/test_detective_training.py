@@ -121,7 +121,7 @@ def test_two_processes_train_what_one_does(folder, trained):
         capture_output=True,
         text=True,
         timeout=600,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
     )
     assert (done.returncode, json.loads(done.stdout or "{}").get("steps")) == (0, 7), done.stderr
     two, one = ([step["loss"] for step in read_lines(each / "log.jsonl")] for each in (Path("out"), trained))

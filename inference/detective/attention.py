@@ -1,7 +1,7 @@
-"""Attention over a long bank on a CPU.
+"""Attention over a long bank.
 
-PyTorch's own kernel is no faster in bfloat16 than in float32 there. Plain products on blocks of queries are over twice
-as fast, and round as transformers' eager attention does.
+On a CPU, PyTorch's own kernel is no faster in bfloat16 than in float32. Plain products on blocks of queries are over
+twice as fast, and round as transformers' eager attention does. On a GPU, the fastest kernel takes no explicit mask.
 """
 
 from collections.abc import Iterator
@@ -10,10 +10,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.attention.bias import causal_lower_right
+from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 
-_NAME, _BLOCK = "reelproof_blocks", 128
+_NAME, _BLOCK = "reelproof_bank", 128
 
 
 def attend_in_blocks(
@@ -47,12 +48,22 @@ def attend_in_blocks(
     return attended, None
 
 
+def attend_unpadded(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, real: Tensor | None, scaling: float, **_: Any
+) -> tuple[Tensor, None]:
+    """The same, where every token is real."""
+    earlier = causal_lower_right(query.shape[2], key.shape[2])
+    attended = scaled_dot_product_attention(query, key, value, earlier, scale=scaling, enable_gqa=True)
+    return attended.transpose(1, 2), None
+
+
 @contextmanager
-def fastest_attention(decoder: Any) -> Iterator[None]:
+def fastest_attention(decoder: Any, *, padded: bool) -> Iterator[None]:
     """With gradients on, the blocks' scores would all be held, so the decoder keeps its own."""
-    own = decoder.config._attn_implementation
-    if (decoder.device.type, decoder.dtype) == ("cpu", torch.bfloat16) and not torch.is_grad_enabled():
-        AttentionInterface.register(_NAME, attend_in_blocks)
+    own, device = decoder.config._attn_implementation, decoder.device.type
+    in_blocks = (device, decoder.dtype) == ("cpu", torch.bfloat16) and not torch.is_grad_enabled()
+    if in_blocks or (device == "cuda" and decoder.dtype != torch.float32 and not padded):
+        AttentionInterface.register(_NAME, attend_in_blocks if in_blocks else attend_unpadded)
         AttentionMaskInterface.register(_NAME, lambda attention_mask, **_: attention_mask)
         decoder.config._attn_implementation = _NAME
     try:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.models.llama.modeling_llama import rotate_half
 
 from inference.cache import MediaCache
+from inference.concurrently import ahead
 from inference.detective.attention import fastest_attention
 from inference.detective.bank import Bank
 from inference.detective.memory import Memory
@@ -22,7 +24,7 @@ from inference.models.inputs import Patch, Tokens
 from inference.prompts import ANSWER_START, fill, template
 from inference.subtitles.cues import Cue, during, timed_lines
 
-_PAPER_SIDE = 224
+_PAPER_SIZE = 224, 224
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,14 @@ class Detective:
 
     @property
     def frame_size(self) -> int:
-        return 2 * _PAPER_SIDE if self.backbone.takes_any_size else self.backbone.frame_size
+        return 2 * max(_PAPER_SIZE) if self.backbone.takes_any_size else self.backbone.frame_size
 
     def read(self, segments: Iterable[Segment], askings: Sequence[Asking], bank: Bank | None = None) -> Bank:
         """The bank after these segments, with a row for each asking. With gradients on, each segment's activations
         are computed again on the way back, so only the bank is held."""
-        for segment in segments:
-            rows, count = self.context(segment, askings)
+        # A GPU would wait while the CPU prepares the next segment.
+        mapped = map if self.backbone.model.device.type == "cpu" else ahead
+        for rows, count in mapped(partial(self.context, askings=askings), mapped(self._shrunk, segments)):
             if torch.is_grad_enabled():
                 new = checkpoint(self.remember, bank, rows, count, use_reentrant=False)
             else:
@@ -71,10 +74,12 @@ class Detective:
         return [row(each) for each in askings], self.reading.memory_tokens(sum(patch.size for patch in patches))
 
     def patches(self, segment: Segment) -> list[Patch]:
-        frames = segment.frames
-        if self.backbone.takes_any_size:
-            frames = [replace(frame, image=frame.image.resize((_PAPER_SIDE, _PAPER_SIDE))) for frame in frames]
-        return self._features.shown(Request("", frames, segment.span[1]))[0]
+        return self._features.shown(Request("", self._shrunk(segment).frames, segment.span[1]))[0]
+
+    def _shrunk(self, segment: Segment) -> Segment:
+        if not self.backbone.takes_any_size or all(frame.image.size == _PAPER_SIZE for frame in segment.frames):
+            return segment
+        return replace(segment, frames=[replace(each, image=each.image.resize(_PAPER_SIZE)) for each in segment.frames])
 
     def remember(self, bank: Bank | None, rows: Sequence[Tokens], count: int) -> Bank:
         """Equations 2 to 6: what one segment adds to the bank. Nothing attends forwards, so the memory tokens can go
@@ -82,10 +87,11 @@ class Detective:
         backbone, held = self.backbone, len(bank) if bank else 0
         tokens = Tokens.of_text(self.memory.embedding.to(rows[0].embeddings).expand(count, -1))
         past = bank if bank and self.reading.history else None
+        fastest = partial(fastest_attention, backbone.decoder, padded=len({len(row) for row in rows}) > 1)
         # The frames' tokens meet no trainable weight but through the bank.
-        with torch.set_grad_enabled(past is not None and past.learning), fastest_attention(backbone.decoder):
+        with torch.set_grad_enabled(past is not None and past.learning), fastest():
             state = backbone.forward(rows, past.state() if past else None)
-        with self.memory.projecting(backbone.decoder), fastest_attention(backbone.decoder):
+        with self.memory.projecting(backbone.decoder), fastest():
             layers = backbone.forward([tokens] * len(rows), state).cache.layers
         keys = torch.stack([layer.keys[:, :, -count:] for layer in layers])
         values = torch.stack([layer.values[:, :, -count:] for layer in layers])

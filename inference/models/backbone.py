@@ -114,10 +114,10 @@ class Backbone(ABC):
     def picture_options(self) -> dict[str, Any]:
         return {}
 
-    def video_pixels(self, images: Sequence[Image.Image]) -> Any:
-        """What the model's video processor makes of frames, on the model's device."""
-        frames, options = [self.fitted(image) for image in images], self.video_options(len(images))
-        pixels = self.processor.video_processor([frames], do_sample_frames=False, return_tensors="pt", **options)
+    def video_pixels(self, *videos: Sequence[Image.Image]) -> Any:
+        """What the model's video processor makes of videos of one length, on the model's device."""
+        frames, options = [[*map(self.fitted, images)] for images in videos], self.video_options(len(videos[0]))
+        pixels = self.processor.video_processor(frames, do_sample_frames=False, return_tensors="pt", **options)
         return pixels.to(self.model.device, self.model.dtype)
 
     def turn(self, text: str, media: Sequence[str]) -> str:

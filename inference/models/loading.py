@@ -81,6 +81,8 @@ def weights(architecture: Any, name: str, dtype: str | None = None) -> Any:
             f"{name} lacks {len(unfilled)} of the tensors that its config.json calls for, such as {unfilled[0]}. "
             "Name a checkpoint in transformers' own form: its name often ends in -hf."
         )
+    # cuDNN plans its attention anew for every length, which takes longer than the attention.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     try:
         return model.to(device).eval()
     except torch.OutOfMemoryError as error:

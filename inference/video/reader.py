@@ -4,9 +4,7 @@ import hashlib
 import io
 import math
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +16,7 @@ from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from inference.concurrently import ahead
 from inference.cores import usable_cores
 from inference.errors import VideoError
 from inference.spans import Span, spread
@@ -180,17 +179,9 @@ class Video:
                 tracks[thread] = Track(self.path, max(1, min(16, usable_cores() // workers)), rough=rough)
             return decode(tracks[thread], item)
 
-        pool = ThreadPoolExecutor(workers)
         try:
-            running: deque[Future[Result]] = deque()
-            for item in work:
-                running.append(pool.submit(run, item))
-                if len(running) > 3 * workers:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+            yield from ahead(run, work, workers)
         finally:
-            pool.shutdown(cancel_futures=True)
             for track in tracks.values():
                 track.close()
 

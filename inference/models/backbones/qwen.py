@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from inference.models.backbone import Backbone, Piece
+from inference.models.backbones.packed import packed_attention
 from inference.models.inputs import Patch, Tokens
 
 _MOST_TOKENS, _FEWEST_TOKENS = 384, 4
@@ -46,9 +47,10 @@ class Qwen(Backbone):
     def encode_all(self, groups: Sequence[Sequence[Image.Image]], still: bool) -> list[Tensor]:
         """A frame with no partner is paired with itself, which is how a still picture is encoded too."""
         filled = ([*images, *[images[-1]] * (self.patch_frames - len(images))] for images in groups)
-        each = [self.video_pixels([image.resize(images[0].size) for image in images]) for images in filled]
-        pixels, grids = (torch.cat([one[name] for one in each]) for name in ("pixel_values_videos", "video_grid_thw"))
-        output = self.model.get_video_features(pixels, grids)
+        made = self.video_pixels(*([image.resize(images[0].size) for image in images] for images in filled))
+        pixels, grids = made["pixel_values_videos"], made["video_grid_thw"]
+        with packed_attention(self.model.model.visual.config):
+            output = self.model.get_video_features(pixels, grids)
         levels = [output.pooler_output, *output.get("deepstack_features", [])]
         rows = (grids[:, 1] // self.config.vision_config.spatial_merge_size).tolist()
         return [
