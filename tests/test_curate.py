@@ -88,6 +88,7 @@ def test_eval_scores_a_release_and_resumes(curated, tmp_path):
     assert (tmp_path / "run" / "predictions.jsonl").read_bytes() == whole
 
 
+@pytest.mark.long
 def test_interruptions_and_another_name_give_the_same_candidates(tmp_path):
     things = [("house", "red"), ("star", "yellow"), ("car", "blue"), ("heart", "green"), ("umbrella", "purple")]
     write_film(

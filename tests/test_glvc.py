@@ -23,7 +23,7 @@ from tests.talkie_truth import review_by_script
 from tests.talkies import talkie, write_cast, write_talkie
 from tests.test_llm_mining import SMALL_MODEL, using
 
-pytestmark = pytest.mark.weights
+pytestmark = [pytest.mark.weights, pytest.mark.long]
 
 NAMES = {1: "Ada Lind", 2: "Bo Marsh", 8: "Hana Roth"}
 

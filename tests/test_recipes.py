@@ -19,6 +19,7 @@ SMALL_MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 
 @pytest.mark.weights
+@pytest.mark.long
 def test_a_short_needle_recipe_beats_untrained_memory():
     short = "--recipe", "needle", "--segment-frames", 1, "--frames", 1, "--steps", 120
     reelproof("detective", "train", "--model", SMALL_MODEL, *short, "--out", "memory")
