@@ -128,6 +128,17 @@ def test_each_question_of_a_batch_gets_its_own_bank(detective, family):
         assert torch.allclose(logits(detective, together.row(at), asking), logits(detective, alone, asking), atol=1e-3)
 
 
+@pytest.mark.parametrize("family", ["smolvlm", "qwen2_5_vl"])
+def test_segments_prepared_ahead_give_the_same_bank_and_gradients(detective, family):
+    def read(ahead):
+        own = detective(family, segment_frames=2)
+        own.prepares_ahead = ahead
+        bank = own.read(iter(segments(19, 2)), [ASKING])
+        return bank.keys, bank.values, *torch.autograd.grad(bank.values.sum(), own.memory.embedding)
+
+    torch.testing.assert_close(read(True), read(False))
+
+
 @torch.no_grad()
 def test_the_bank_depends_on_the_question_and_the_past_unless_told_not_to(detective):
     def last_values(parts, prompt, **settings):

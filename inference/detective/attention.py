@@ -59,10 +59,10 @@ def attend_unpadded(
 
 @contextmanager
 def fastest_attention(decoder: Any, *, padded: bool) -> Iterator[None]:
-    """With gradients on, the blocks' scores would all be held, so the decoder keeps its own."""
+    """Where neither applies the decoder keeps its own. With gradients on, the blocks' scores would all be held."""
     own, device = decoder.config._attn_implementation, decoder.device.type
-    in_blocks = (device, decoder.dtype) == ("cpu", torch.bfloat16) and not torch.is_grad_enabled()
-    if in_blocks or (device == "cuda" and decoder.dtype != torch.float32 and not padded):
+    in_blocks = device == "cpu" and not torch.is_grad_enabled()
+    if decoder.dtype == torch.bfloat16 and (in_blocks or (device == "cuda" and not padded)):
         AttentionInterface.register(_NAME, attend_in_blocks if in_blocks else attend_unpadded)
         AttentionMaskInterface.register(_NAME, lambda attention_mask, **_: attention_mask)
         decoder.config._attn_implementation = _NAME

@@ -41,6 +41,8 @@ class Detective:
     def __init__(self, backbone: Backbone, memory: Memory, reading: Reading, cache: MediaCache | None = None) -> None:
         self.backbone, self.memory, self.reading = backbone, memory, reading
         self._features = FeatureStore(backbone, cache)
+        self.prepares_ahead = backbone.model.device.type == "cuda"
+        """A GPU would wait while the CPU prepares each segment. A CPU has no idle core to prepare it on."""
 
     @property
     def frame_size(self) -> int:
@@ -49,8 +51,7 @@ class Detective:
     def read(self, segments: Iterable[Segment], askings: Sequence[Asking], bank: Bank | None = None) -> Bank:
         """The bank after these segments, with a row for each asking. With gradients on, each segment's activations
         are computed again on the way back, so only the bank is held."""
-        # A GPU would wait while the CPU prepares the next segment.
-        mapped = map if self.backbone.model.device.type == "cpu" else ahead
+        mapped = ahead if self.prepares_ahead else map
         for rows, count in mapped(partial(self.context, askings=askings), mapped(self._shrunk, segments)):
             if torch.is_grad_enabled():
                 new = checkpoint(self.remember, bank, rows, count, use_reentrant=False)
