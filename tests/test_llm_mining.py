@@ -226,6 +226,7 @@ def test_any_local_chat_model_can_reply_and_choose():
     assert (sum(scores), chat.frame_size) == (pytest.approx(1), 0)
 
 
+@pytest.mark.long
 def test_a_real_openai_compatible_server(workspace, curated):
     port = free_port("127.0.0.1", 0)
     serve = [

@@ -23,6 +23,7 @@ from inference.errors import ReelproofError
 from tests.conftest import case_record, reelproof_json, write_lines
 from tests.films import write_numbered
 from tests.reviewers import review_well
+from tests.tiny_models import write_checkpoint
 
 
 def differences(workspace):
@@ -148,6 +149,8 @@ def test_postgresql_needs_only_a_url(postgresql, film, tmp_path):
     workspace = Workspace(tmp_path / "workspace")
     assert differences(workspace) == []
     import_cases(workspace, write_lines(tmp_path / "cases.jsonl", [case_record()]))
+    prober = write_checkpoint(tmp_path / "model", "smolvlm")
+    (workspace.folder / "settings.toml").write_text(f'[models]\nprobing = "{prober}"\n')
     status = reelproof_json("mine")
     assert (status["findings"]["evidence suffices"]["cases"], status["failures"]) == (1, [])
     while task := next_screen(workspace, "ann")["task"]:
