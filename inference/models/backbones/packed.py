@@ -28,12 +28,12 @@ def attend_in_windows(
         attended = scaled_dot_product_attention(queries, keys, values, real, scale=module.scaling)
         return attended.transpose(1, 2).flatten(0, 1)
 
-    if (count := query.shape[2]) == longest * (len(edges) - 1):
+    if query.shape[2] == longest * (len(edges) - 1):
         return attend([torch.unflatten(each, 0, (-1, longest)) for each in tokens]), None
     places = edges[:-1, None] + torch.arange(longest, device=edges.device)
     real = places < edges[1:, None]
     attended = attend([each[places * real] for each in tokens], real[:, None, None])
-    return attended[real.flatten().nonzero_static(size=count)[:, 0]], None
+    return attended[real.flatten()], None
 
 
 @contextmanager
